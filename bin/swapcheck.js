@@ -1,0 +1,15 @@
+#!/usr/bin/env node
+// Hands the arguments to Rust. This file must stay CommonJS and leave process.stdin, stdout and stderr alone:
+// touching one makes its pipe non-blocking, and then Rust's writes fail.
+'use strict';
+
+// With Node's own SIGINT handler in place, tokio's spins forever on Ctrl-C. Adding and removing a listener clears it.
+const ignore = () => {};
+process.on('SIGINT', ignore).off('SIGINT', ignore);
+
+try {
+  process.exitCode = require('../addon.js').load().run(process.argv.slice(2));
+} catch (error) {
+  require('node:fs').writeSync(2, `error: ${error instanceof Error ? error.message : error}\n`);
+  process.exitCode = 3;
+}

@@ -1,0 +1,6 @@
+'use strict';
+
+const addon = require('./addon.js').load();
+
+exports.version = addon.version();
+exports.run = addon.run;

@@ -1,0 +1,117 @@
+//! A team's cases: a request, and checks on the reply.
+
+mod check;
+pub mod draft;
+mod grade;
+mod pattern;
+mod store;
+
+use std::collections::BTreeSet;
+
+pub use check::{Check, Expectation};
+pub use grade::{Grade, Grader};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use serde_with::skip_serializing_none;
+pub use store::{CaseFile, Suite};
+
+use crate::domain::{Message, ModelName, Prompt, ResponseFormat, Role, Route, Tool};
+
+/// With fewer usable cases than this, there is no verdict.
+pub const FEWEST_USABLE: usize = 6;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    #[default]
+    Team,
+    Trace,
+    Imported,
+    Generated,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Case {
+    pub id: String,
+    #[serde(default)]
+    pub origin: Origin,
+    pub accepted: bool,
+    /// The model that the app sends this request to today. Without it, the case runs for any.
+    pub model: Option<String>,
+    /// The call that it stands for, as `file:line`.
+    pub site: Option<String>,
+    pub slice: Option<String>,
+    pub messages: Vec<Message>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<Tool>,
+    pub response_format: Option<ResponseFormat>,
+    pub max_tokens: Option<std::num::NonZeroU64>,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub params: Map<String, Value>,
+    pub checks: Vec<Check>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+}
+
+impl Case {
+    pub fn model_name(&self) -> Option<ModelName> {
+        self.model.as_deref()?.parse().ok()
+    }
+
+    pub fn is_for(&self, id: &str, route: Route) -> bool {
+        self.model_name().is_none_or(|name| name.id == id && name.route.is_none_or(|own| own == route))
+    }
+
+    pub fn needs_judge(&self) -> bool {
+        self.checks.iter().any(|check| matches!(check.expectation, Expectation::Meaning { .. }))
+    }
+
+    /// The request up to its decision point. The logged answer, and whatever followed it, is never sent.
+    pub fn prompt(&self) -> Prompt {
+        let after_user = self
+            .messages
+            .iter()
+            .rposition(|message| message.role == Role::User)
+            .map_or(self.messages.len(), |at| at + 1);
+        let end = if is_complete_tool_rounds(&self.messages[after_user..]) { self.messages.len() } else { after_user };
+        Prompt {
+            messages: self.messages[..end].to_vec(),
+            tools: self.tools.clone(),
+            response_format: self.response_format.clone(),
+            max_tokens: self.max_tokens.map(Into::into),
+            params: self.params.clone(),
+        }
+    }
+
+    /// The `{{names}}` in a draft that still stand for run-time values.
+    pub fn placeholders(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for message in self.messages.iter().filter(|_| self.origin == Origin::Generated) {
+            let text = message.content.text();
+            let inner = text.split("{{").skip(1).filter_map(|rest| Some(rest.split_once("}}")?.0));
+            names.extend(
+                inner
+                    .filter(|name| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_'))
+                    .map(str::to_owned),
+            );
+        }
+        names
+    }
+}
+
+/// Every message is a tool call or its result, and no call is left unanswered.
+fn is_complete_tool_rounds(messages: &[Message]) -> bool {
+    let mut unanswered = 0;
+    for message in messages {
+        match message.role {
+            Role::Assistant if unanswered == 0 && !message.tool_calls.is_empty() => {
+                unanswered = message.tool_calls.len()
+            }
+            Role::Tool if unanswered > 0 => unanswered -= 1,
+            _ => return false,
+        }
+    }
+    unanswered == 0
+}

@@ -1,0 +1,216 @@
+//! The command line. Doc comments here are the help text.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::{
+    domain::{Date, ModelName, Route, date},
+    project::config::{Bounded, Days, Dollars},
+    render::Format,
+    trial::Sampling,
+};
+
+/// Finds the hosted LLM models that a repo uses, says what is changing and when,
+/// and tests a move on your own cases.
+#[derive(Parser)]
+#[command(name = "swapcheck", bin_name = "swapcheck", version, args_override_self = true)]
+#[command(
+    after_help = "With no command, it scans. Exit codes: 0 fine, 1 a regression or a due change, 2 a usage error, 3 could not measure."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// Scan without writing models.lock
+    #[arg(long)]
+    pub no_lock: bool,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options on every command")]
+pub struct Global {
+    /// How to print the result
+    #[arg(long, global = true, value_enum, ignore_case = true, default_value_t)]
+    pub format: Format,
+    /// The project's folder
+    #[arg(long, global = true, value_name = "DIR", default_value = ".")]
+    pub cwd: PathBuf,
+    /// The config, in place of swapcheck.yaml
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Answer for another day
+    #[arg(long, global = true, value_name = "YYYY-MM-DD", value_parser = date::parse)]
+    pub as_of: Option<Date>,
+    /// A signed snapshot, in place of the published one [env: SWAPCHECK_REGISTRY_URL]
+    #[arg(long, global = true, value_name = "URL")]
+    pub registry_url: Option<String>,
+    /// The public key that signs it, or a file that holds the key [env: SWAPCHECK_REGISTRY_KEY]
+    #[arg(long, global = true, value_name = "KEY", allow_hyphen_values = true)]
+    pub registry_key: Option<String>,
+    /// Fetch no registry data; paid commands still call their providers [env: SWAPCHECK_OFFLINE]
+    #[arg(long, global = true)]
+    pub offline: bool,
+    /// Spend without asking
+    #[arg(long, short, global = true)]
+    pub yes: bool,
+    /// Print no colours [env: NO_COLOR]
+    #[arg(long, global = true)]
+    pub no_color: bool,
+    /// Print timings and the detail of any crash on stderr
+    #[arg(long, global = true)]
+    pub debug: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Find the models in use, show what is changing, and write models.lock
+    Scan {
+        /// Do not write models.lock
+        #[arg(long)]
+        no_lock: bool,
+    },
+    /// Exit 1 if a change is past or near; for CI
+    Watch {
+        /// How near a change must be to fail [default: 30, or the config's]
+        #[arg(long, value_name = "DAYS")]
+        fail_within_days: Option<Days>,
+    },
+    /// Shortlist replacements for a model
+    Find {
+        /// `id` or `route:id`
+        model: ModelName,
+        /// How many to list
+        #[arg(long, value_name = "N", default_value = "5")]
+        limit: Bounded<1, 50>,
+        /// Run the shortlist on your cases, which spends
+        #[arg(long)]
+        test: bool,
+        #[command(flatten)]
+        spending: Spending,
+    },
+    /// Draft and accept the cases that models are tested on
+    #[command(subcommand)]
+    Cases(CasesCommand),
+    /// Measure the current model and its noise, which spends
+    Baseline {
+        /// The current model, if the project has several
+        #[arg(long)]
+        model: Option<ModelName>,
+        #[command(flatten)]
+        spending: Spending,
+    },
+    /// Compare candidates with the current model, which spends
+    Test {
+        /// The candidates, with commas between them
+        #[arg(long, required = true, value_delimiter = ',', value_name = "MODELS")]
+        to: Vec<ModelName>,
+        /// The current model, if the project has several
+        #[arg(long, value_name = "MODEL")]
+        from: Option<ModelName>,
+        #[command(flatten)]
+        spending: Spending,
+    },
+    /// Render a saved report, and exit as its verdict implies
+    Report {
+        /// A file from swapcheck/reports/
+        file: PathBuf,
+    },
+    /// Replace a model's ID in the code, and update the lock
+    Bump {
+        /// The model to move from
+        model: ModelName,
+        /// The model to move to
+        #[arg(long, value_name = "MODEL")]
+        to: ModelName,
+        /// Edit only the uses on this route
+        #[arg(long)]
+        route: Option<Route>,
+        /// Show the diff and write nothing
+        #[arg(long)]
+        dry_run: bool,
+        /// Edit even if the new model looks unusable here
+        #[arg(long)]
+        force: bool,
+    },
+    /// Maintain a registry snapshot
+    #[command(subcommand)]
+    Registry(RegistryCommand),
+}
+
+#[derive(Subcommand)]
+pub enum CasesCommand {
+    /// Draft a case from each call in the code
+    Init,
+    /// Let drafts run
+    #[command(group = clap::ArgGroup::new("which").required(true))]
+    Accept {
+        /// The drafts to accept
+        #[arg(group = "which", value_name = "ID")]
+        ids: Vec<String>,
+        /// Accept every draft
+        #[arg(long, group = "which")]
+        all: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum RegistryCommand {
+    /// Merge the curated announcements with the public feeds
+    Build {
+        /// Where to write the snapshot
+        #[arg(long, value_name = "FILE", default_value = "registry/snapshot.json")]
+        out: PathBuf,
+        /// Your own announcements, in place of those in this release
+        #[arg(long, value_name = "FILE")]
+        announcements: Option<PathBuf>,
+        /// Read the feeds from this folder, and fetch none
+        #[arg(long, value_name = "DIR")]
+        feeds: Option<PathBuf>,
+        /// Read one feed from a file or a URL
+        #[arg(long, value_name = "NAME=PLACE", value_parser = named_place)]
+        feed: Vec<(String, String)>,
+        /// The snapshot whose facts stand in for a feed that fails [default: the one at --out]
+        #[arg(long, value_name = "FILE")]
+        previous: Option<PathBuf>,
+        /// An Ed25519 private key in PEM, to sign with [env, as text: SWAPCHECK_REGISTRY_SIGNING_KEY]
+        #[arg(long, value_name = "FILE")]
+        sign_key: Option<PathBuf>,
+    },
+}
+
+fn named_place(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .map(|(name, place)| (name.to_owned(), place.to_owned()))
+        .ok_or("write it as NAME=FILE or NAME=URL")
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options on commands that spend")]
+pub struct Spending {
+    /// Runs of each candidate on each case [default: 5, or the config's]
+    #[arg(long, value_name = "N")]
+    pub runs: Option<Bounded<1, 1000>>,
+    /// The hard limit on spending, retries included [default: 5, or the config's]
+    #[arg(long, value_name = "USD")]
+    pub max_usd: Option<Dollars>,
+    /// Where the models are served, for those not named as `route:id`
+    #[arg(long)]
+    pub route: Option<Route>,
+    /// The model that grades meaning checks
+    #[arg(long, value_name = "MODEL", hide = true)]
+    pub judge: Option<ModelName>,
+    /// How often the current model runs in the first round
+    #[arg(long, value_enum, default_value_t)]
+    pub sampling: Sampling,
+    /// The most calls to one host at once [default: 32]
+    #[arg(long, value_name = "N")]
+    pub concurrency: Option<Bounded<1, 512>>,
+    /// Seeds the statistics; it is never sent to a model
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u32>,
+    /// Run a model whose price is not known, outside the limit
+    #[arg(long)]
+    pub allow_unknown_prices: bool,
+}

@@ -1,0 +1,121 @@
+//! The command line: reads arguments, gets consent, calls one operation, and prints.
+
+mod args;
+mod spending;
+mod terminal;
+
+use std::{
+    ffi::OsString,
+    panic::{self, AssertUnwindSafe},
+    time::Instant,
+};
+
+use args::{CasesCommand, Cli, Command, Global, RegistryCommand};
+use clap::Parser;
+use jiff::Timestamp;
+use terminal::Terminal;
+
+use crate::{
+    domain::{Env, Error, ModelName, Result, date},
+    ops::{self, Context, Outcome, bump::BumpRequest, find::FindRequest, registry_build::BuildRequest},
+    render::{self, Format},
+};
+
+/// Runs a command, given the arguments after the program's name, and returns its exit code.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let started = Instant::now();
+    let Cli { command, no_lock, global } =
+        match Cli::try_parse_from(std::iter::once("swapcheck".into()).chain(arguments)) {
+            Ok(cli) => cli,
+            Err(usage) => {
+                let _ = usage.print();
+                return usage.exit_code() as u8;
+            }
+        };
+    let variables =
+        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let context = context(&global, variables.collect());
+    let terminal = Terminal::new(&context.env, &global);
+    if !global.debug {
+        panic::set_hook(Box::new(|_| {}));
+    }
+
+    let command = match command {
+        Some(Command::Scan { no_lock: also }) => Command::Scan { no_lock: no_lock || also },
+        other => other.unwrap_or(Command::Scan { no_lock }),
+    };
+    let work = || {
+        let outcome = dispatch(command, &global, &context, &terminal)?;
+        terminal.debug(&format!("worked for {:.1?} in {}", started.elapsed(), context.cwd.display()));
+        terminal.print(&render::outcome(&outcome, global.format, terminal.is_private()))?;
+        Ok(outcome.exit_code())
+    };
+    let crashed =
+        || Error::unavailable("Swapcheck hit a bug").help("run again with --debug, and please report what it prints");
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(crashed())).unwrap_or_else(|error| {
+        terminal.tell(&render::error(&error));
+        error.exit_code()
+    })
+}
+
+fn context(global: &Global, env: Env) -> Context {
+    let now = Timestamp::now();
+    Context {
+        cwd: global.cwd.clone(),
+        config: global.config.clone(),
+        env,
+        now,
+        today: global.as_of.unwrap_or(date::day_of(now)),
+        offline: global.offline,
+        registry_url: global.registry_url.clone(),
+        registry_key: global.registry_key.clone(),
+    }
+}
+
+fn dispatch(command: Command, global: &Global, context: &Context, terminal: &Terminal) -> Result<Outcome> {
+    let has_findings = !matches!(
+        command,
+        Command::Find { test: false, .. } | Command::Cases(_) | Command::Bump { .. } | Command::Registry(_)
+    );
+    if global.format == Format::Sarif && !has_findings {
+        return Err(
+            Error::usage("this command has no findings to print as SARIF").help("use --format text, json or markdown")
+        );
+    }
+    let spend = |request| spending::run(context, &request, terminal, global.yes);
+    Ok(match command {
+        Command::Scan { no_lock } => Outcome::Scan(ops::scan::scan(context, !no_lock)?),
+        Command::Watch { fail_within_days } => {
+            Outcome::Watch(ops::scan::watch(context, fail_within_days.map(|days| days.0))?)
+        }
+        Command::Find { model, limit, test, spending } => {
+            let model = ModelName { route: model.route.or(spending.route), ..model };
+            let mut found = ops::find::find(context, &FindRequest { model, limit: limit.0 })?;
+            if test {
+                let (current, candidates) = found.to_test(context)?;
+                found.add_test(spend(spending.request(Some(current), candidates))?);
+            }
+            Outcome::Find(Box::new(found))
+        }
+        Command::Cases(CasesCommand::Init) => Outcome::Cases(ops::cases::init(context)?),
+        Command::Cases(CasesCommand::Accept { ids, .. }) => Outcome::Cases(ops::cases::accept(context, &ids)?),
+        Command::Baseline { model, spending } => Outcome::Report(Box::new(spend(spending.request(model, Vec::new()))?)),
+        Command::Test { to, from, spending } => Outcome::Report(Box::new(spend(spending.request(from, to))?)),
+        Command::Report { file } => Outcome::Report(Box::new(ops::trial::report(context, &file)?)),
+        Command::Bump { model, to, route, dry_run, force } => {
+            Outcome::Bump(ops::bump::bump(context, &BumpRequest { from: model, to, route, dry_run, force })?)
+        }
+        Command::Registry(RegistryCommand::Build { out, announcements, feeds, feed, previous, sign_key }) => {
+            let request = BuildRequest {
+                out,
+                announcements,
+                feed_folder: feeds,
+                feeds: feed,
+                previous,
+                signing_key: sign_key,
+                is_dated: global.as_of.is_some(),
+            };
+            Outcome::RegistryBuild(ops::registry_build::build(context, &request)?)
+        }
+    })
+}

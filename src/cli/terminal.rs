@@ -1,0 +1,68 @@
+//! Results go to stdout and everything else to stderr, with secrets masked on both.
+
+use std::io::{self, ErrorKind, IsTerminal, Write};
+
+use anstream::{AutoStream, ColorChoice};
+
+use super::args::Global;
+use crate::{
+    domain::{Env, Error, Result},
+    render::{self, Format},
+};
+
+pub struct Terminal<'a> {
+    env: &'a Env,
+    color: ColorChoice,
+    is_text: bool,
+    is_debugging: bool,
+}
+
+impl<'a> Terminal<'a> {
+    pub fn new(env: &'a Env, global: &Global) -> Self {
+        let color = if global.no_color { ColorChoice::Never } else { ColorChoice::Auto };
+        Self { env, color, is_text: global.format == Format::Text, is_debugging: global.debug }
+    }
+
+    /// A person is reading, and no log is being kept.
+    pub fn is_private(&self) -> bool {
+        io::stdout().is_terminal() && self.env.get("CI").is_none()
+    }
+
+    pub fn print(&self, text: &str) -> Result<()> {
+        let (text, mut stdout) = (self.env.mask(text), io::stdout().lock());
+        // Stripped in one piece, since the stream would write each stretch between two codes on its own.
+        let has_color =
+            self.is_text && self.color == ColorChoice::Auto && AutoStream::choice(&stdout) != ColorChoice::Never;
+        let written = match (has_color, self.is_text) {
+            (true, _) => AutoStream::auto(&mut stdout).write_all(text.as_bytes()),
+            (false, true) => stdout.write_all(anstream::adapter::strip_str(&text).to_string().as_bytes()),
+            (false, false) => stdout.write_all(text.as_bytes()),
+        };
+        match written.and_then(|()| stdout.flush()) {
+            // A reader such as `head` has seen all that it wants.
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+                Err(Error::unavailable(format!("cannot write the result: {error}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn tell(&self, text: &str) {
+        let _ = AutoStream::new(io::stderr(), self.color).write_all(self.env.mask(text).as_bytes());
+    }
+
+    pub fn debug(&self, text: &str) {
+        if self.is_debugging {
+            self.tell(&format!("debug: {}\n", render::clean(text)));
+        }
+    }
+
+    /// `None` if there is nobody to ask.
+    pub fn confirm(&self, question: &str) -> Option<bool> {
+        (io::stdin().is_terminal() && io::stderr().is_terminal()).then(|| {
+            self.tell(&format!("{question} [y/N] "));
+            let mut answer = String::new();
+            io::stdin().read_line(&mut answer).is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+        })
+    }
+}

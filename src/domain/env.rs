@@ -1,0 +1,56 @@
+//! A copy of the environment, taken once by the front end, and the masking of the secrets in it.
+
+use std::{borrow::Cow, collections::HashMap, sync::LazyLock};
+
+use regex::Regex;
+
+const MASK: &str = "[REDACTED]";
+const SECRET_NAME_ENDINGS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "TOKEN_BEDROCK"];
+/// Shorter values are words such as `true` or `unused`, and masking those would garble the output.
+const SHORTEST_SECRET: usize = 12;
+
+const KEY_PREFIXES: [&str; 9] = ["sk-", "gsk_", "xai-", "AIza", "AKIA", "ASIA", "ghp_", "ghs_", "github_pat_"];
+static KEY_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(r"(?-u:\b)(?:{})[A-Za-z0-9_-]{{16,}}", KEY_PREFIXES.join("|"))).expect("a valid pattern")
+});
+
+/// Has no `Debug`, so that it cannot be printed by accident.
+#[derive(Clone, Default)]
+pub struct Env(HashMap<String, String>);
+
+impl Env {
+    /// An empty variable counts as unset: that is what CI gives for a secret that is missing.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    /// The first of `names` that is set, with its name.
+    pub fn first<'n>(&self, names: &[&'n str]) -> Option<(&'n str, &str)> {
+        names.iter().find_map(|name| Some((*name, self.get(name)?)))
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        self.get(name).is_some_and(|value| ["1", "true", "yes"].iter().any(|on| value.eq_ignore_ascii_case(on)))
+    }
+
+    /// Hides the values of secret variables, and anything shaped like a provider's key.
+    pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        // The pattern is compiled only when needed: most output holds nothing like a key.
+        let may_hold_key = KEY_PREFIXES.iter().any(|prefix| text.contains(prefix));
+        let mut masked = if may_hold_key { KEY_SHAPES.replace_all(text, MASK) } else { Cow::Borrowed(text) };
+        for (name, value) in &self.0 {
+            let value = value.trim();
+            let is_secret = SECRET_NAME_ENDINGS.iter().any(|ending| name.ends_with(ending));
+            if is_secret && value.len() >= SHORTEST_SECRET && masked.contains(value) {
+                masked = Cow::Owned(masked.replace(value, MASK));
+            }
+        }
+        masked
+    }
+}
+
+impl FromIterator<(String, String)> for Env {
+    fn from_iter<I: IntoIterator<Item = (String, String)>>(variables: I) -> Self {
+        Self(variables.into_iter().collect())
+    }
+}

@@ -1,0 +1,28 @@
+//! The vocabulary that every other layer shares. Nothing here touches the disk or the network.
+
+pub mod date;
+mod env;
+mod error;
+pub mod hash;
+mod message;
+mod model;
+mod money;
+mod route;
+mod span;
+pub mod words;
+
+pub use env::Env;
+pub use error::{Error, ErrorKind, Result};
+pub use jiff::civil::Date;
+pub use message::{Content, Finish, Message, Part, Prompt, Reply, ResponseFormat, Role, Tool, ToolCall, Usage};
+pub use model::{Capabilities, Status};
+pub use money::{Cost, Price, PriceTier, Usd};
+pub use route::{ModelName, Route};
+pub use span::{LineIndex, Location, Span};
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// For `skip_serializing_if`, so that a flag is written only when it is set.
+pub fn is_false(flag: &bool) -> bool {
+    !flag
+}

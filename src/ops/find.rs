@@ -1,0 +1,180 @@
+//! `find`: a shortlist of replacements.
+
+use std::fs;
+
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use super::{Context, trial::Reported};
+use crate::{
+    cases::Suite,
+    domain::{Error, ModelName, Result, Route, Usage, words},
+    exposure::{Inventory, wording},
+    project::{Project, REPORTS_FOLDER, lock::Lock},
+    providers,
+    registry::{Deployment, ModelKind, Provenance, Registry, ids},
+    shortlist::{Entry, Rejection, Requirements, Search},
+    sites::Depth,
+    stats::mean,
+    trial::report::{self, Report},
+};
+
+/// How many of the newest reports are searched for a model's token mix.
+const REPORTS_SEARCHED: usize = 10;
+
+pub struct FindRequest {
+    pub model: ModelName,
+    pub limit: usize,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize)]
+pub struct Found {
+    schema: &'static str,
+    pub model: String,
+    pub route: Route,
+    pub route_assumed: bool,
+    /// What is happening to it, if it is ending.
+    pub outlook: Option<String>,
+    pub requirements: Requirements,
+    pub shortlist: Vec<Entry>,
+    pub rejected: Vec<Rejection>,
+    /// The average call behind each cost change. Without it they compare output prices.
+    pub token_mix: Option<TokenMix>,
+    pub notes: Vec<String>,
+    pub registry: Provenance,
+    pub tested: bool,
+    #[serde(flatten, serialize_with = "super::trial::as_nested")]
+    pub test: Option<Reported>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct TokenMix {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub report: String,
+}
+
+impl Found {
+    /// The current model, and those on the shortlist that the environment has a key for. The others are noted.
+    pub fn to_test(&mut self, context: &Context) -> Result<(ModelName, Vec<ModelName>)> {
+        if self.requirements.kind != ModelKind::Chat {
+            return Err(Error::usage(format!(
+                "only chat models can be tested, and {} is for {}",
+                self.model, self.requirements.kind
+            ))
+            .help("leave out --test"));
+        }
+        let (mut candidates, mut first_problem) = (Vec::new(), None);
+        for entry in self.shortlist.iter().filter(|entry| entry.cost.is_some()) {
+            match providers::check_access(entry.route, &context.env) {
+                Ok(()) => candidates.push(ModelName { route: Some(entry.route), id: entry.model.clone() }),
+                Err(problem) => {
+                    self.notes.push(format!("{} was not tested: {}.", entry.model, problem.message));
+                    first_problem.get_or_insert(problem);
+                }
+            }
+        }
+        if candidates.is_empty() {
+            return Err(first_problem.unwrap_or(
+                Error::usage("the shortlist is empty, so there is nothing to test").help("leave out --test to see why"),
+            ));
+        }
+        Ok((ModelName { route: Some(self.route), id: self.model.clone() }, candidates))
+    }
+
+    pub fn add_test(&mut self, reported: Reported) {
+        (self.tested, self.test) = (true, Some(reported));
+    }
+}
+
+pub(super) fn unknown_model(id: &str, registry: &Registry) -> Error {
+    let cure = match &registry.suggestions(id)[..] {
+        [] => "check the ID, or describe the model in swapcheck/registry.yaml".to_owned(),
+        near => format!("did you mean {}?", near.join(" or ")),
+    };
+    Error::usage(format!("{id} is not in the registry")).help(cure)
+}
+
+pub fn find(context: &Context, request: &FindRequest) -> Result<Found> {
+    let workspace = context.open()?;
+    let (project, registry, id) = (&workspace.project, &workspace.registry, request.model.id.as_str());
+    let (lock, suite) = (Lock::read(project)?, Suite::load(project)?);
+    let scan = workspace.scan(Depth::Prompts)?;
+    let inventory = Inventory::new(project, registry, &scan, lock.as_ref());
+    let route = request.model.route.unwrap_or_else(|| inventory.route_meant(id));
+    let usages: Vec<_> = inventory.of(id, route).collect();
+    let current = usages.first().map_or_else(|| Deployment::new(route, id), |usage| usage.deployment.clone());
+    let resolved = registry.resolve(&current);
+    if !resolved.is_known() && usages.is_empty() && route != Route::Local {
+        return Err(match &registry.routes_of(id)[..] {
+            [] => unknown_model(id, registry),
+            routes => {
+                Error::usage(format!("{id} is not listed on {route}")).help(format!("it is on {}", words::list(routes)))
+            }
+        });
+    }
+
+    let calls: Vec<_> = usages.iter().flat_map(|usage| &usage.calls).copied().collect();
+    let cases: Vec<_> = suite.accepted().filter(|case| case.is_for(id, route)).collect();
+    let requirements =
+        Requirements::of(resolved.model.as_ref().map_or(ids::kind(id), |model| model.kind()), &calls, &cases);
+    let token_mix = token_mix(project, id);
+    let search = Search {
+        registry,
+        today: workspace.today,
+        current: &current,
+        resolved: &resolved,
+        requirements: &requirements,
+        policy: &project.config.policy,
+        calls: &calls,
+        token_mix: token_mix.as_ref().map(|mix| Usage {
+            input: mix.input_tokens,
+            output: mix.output_tokens,
+            ..Usage::default()
+        }),
+    };
+    let (shortlist, rejected) = search.run(request.limit);
+
+    let mut notes = Vec::new();
+    if requirements.kind == ModelKind::Embedding {
+        notes.push("Stored vectors must be rebuilt: those of two embedding models cannot be compared.".to_owned());
+    }
+    if !resolved.is_known() && route != Route::Local {
+        notes.push(format!("{}, so prices cannot be compared.", wording::unknown(&current, &resolved, registry)));
+    }
+    Ok(Found {
+        schema: "swapcheck.find/v1",
+        model: id.to_owned(),
+        route,
+        route_assumed: request.model.route.is_none() && usages.iter().all(|usage| usage.is_route_assumed),
+        outlook: resolved.ending().map(|ending| {
+            wording::happening(ending, workspace.today, ending.is_certain() && !resolved.is_version_unknown)
+        }),
+        requirements,
+        shortlist,
+        rejected,
+        token_mix,
+        notes,
+        registry: workspace.provenance(),
+        tested: false,
+        test: None,
+    })
+}
+
+/// From the newest report that measured this model. Report names start with their date.
+fn token_mix(project: &Project, id: &str) -> Option<TokenMix> {
+    let entries = fs::read_dir(project.path(REPORTS_FOLDER).ok()?).ok()?.flatten();
+    let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.sort();
+    names.iter().rev().take(REPORTS_SEARCHED).find_map(|name| {
+        let document = project.read(&format!("{REPORTS_FOLDER}/{name}"), report::MAX_BYTES).ok()??;
+        let (report, _) = Report::read(&document).ok()?;
+        let runs = || report.runs.iter().filter(|run| run.model == id && run.input_tokens > 0);
+        Some(TokenMix {
+            input_tokens: mean(runs().map(|run| run.input_tokens as f64))?.round() as u64,
+            output_tokens: mean(runs().map(|run| run.output_tokens as f64))?.round() as u64,
+            report: document.name,
+        })
+    })
+}

@@ -1,0 +1,104 @@
+//! One operation for each command: a request in, an outcome out. Nothing here prints, prompts or exits.
+
+pub mod bump;
+pub mod cases;
+pub mod find;
+pub mod registry_build;
+pub mod scan;
+pub mod trial;
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::{
+    domain::{Date, Env, Result},
+    exposure::Outlook,
+    project::Project,
+    registry::{self, Provenance, Registry, remote},
+    sites::{self, Depth, Scan},
+};
+
+/// What every operation takes from its front end, which alone reads the environment and the clock.
+#[derive(Clone)]
+pub struct Context {
+    pub cwd: PathBuf,
+    pub config: Option<PathBuf>,
+    pub env: Env,
+    pub now: Timestamp,
+    /// The day to answer for.
+    pub today: Date,
+    pub offline: bool,
+    pub registry_url: Option<String>,
+    pub registry_key: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Outcome {
+    Scan(scan::Scanned),
+    Watch(scan::Watched),
+    Find(Box<find::Found>),
+    Cases(cases::CasesChanged),
+    Report(Box<trial::Reported>),
+    Bump(bump::Bumped),
+    RegistryBuild(registry_build::RegistryBuilt),
+}
+
+impl Outcome {
+    pub fn exit_code(&self) -> u8 {
+        match self {
+            Self::Watch(watched) => watched.exit_code(),
+            Self::Report(reported) => reported.report.exit_code(),
+            Self::Find(found) => found.test.as_ref().map_or(0, |reported| reported.report.exit_code()),
+            _ => 0,
+        }
+    }
+}
+
+impl Context {
+    pub fn project(&self) -> Result<Project> {
+        Project::open(&self.cwd, self.config.as_deref())
+    }
+
+    pub fn is_offline(&self) -> bool {
+        self.offline || self.env.is_on("SWAPCHECK_OFFLINE")
+    }
+
+    /// The project with the registry as it sees it.
+    fn open(&self) -> Result<Workspace> {
+        let project = self.project()?;
+        let overlay = registry::read_overlay(&project, self.today)?;
+        let source = remote::Source {
+            url: self.registry_url.as_deref().or(self.env.get("SWAPCHECK_REGISTRY_URL")),
+            key: self.registry_key.as_deref().or(self.env.get("SWAPCHECK_REGISTRY_KEY")),
+            offline: self.is_offline(),
+        };
+        let registry = overlay
+            .iter()
+            .fold(Registry::bundled().with_remote(remote::load(&source, &self.env)?), Registry::with_overlay);
+        Ok(Workspace { project, registry, today: self.today })
+    }
+}
+
+struct Workspace {
+    project: Project,
+    registry: Registry,
+    today: Date,
+}
+
+impl Workspace {
+    fn scan(&self, depth: Depth) -> Result<Scan> {
+        sites::scan(&self.project, &self.registry, depth)
+    }
+
+    fn outlook(&self, window_days: Option<usize>) -> Outlook<'_> {
+        let window_days = window_days.unwrap_or(self.project.config.watch.fail_within_days.0) as i64;
+        Outlook { project: &self.project, registry: &self.registry, today: self.today, window_days }
+    }
+
+    fn provenance(&self) -> Provenance {
+        self.registry.provenance(self.today)
+    }
+}

@@ -1,0 +1,159 @@
+//! `scan` and `watch`: the same survey. One writes the lock, and the other can fail.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Context, Workspace};
+use crate::{
+    domain::{Date, Result},
+    exposure::{self, Inventory, Item, OfferedFile, Usage},
+    project::lock::{self, Lock},
+    registry::{Origin, Provenance},
+    sites::{CallSite, Depth, Occurrence, Role, Scan, Skipped, Unresolved},
+};
+
+#[derive(Serialize)]
+pub struct Survey {
+    pub as_of: Date,
+    pub registry: Provenance,
+    pub files_scanned: usize,
+    pub items: Vec<Item>,
+    pub offered_ending: Vec<OfferedFile>,
+    pub unresolved: Vec<Unresolved>,
+    pub skipped: Vec<Skipped>,
+    /// How many IDs a `swapcheck-ignore` comment hides.
+    pub ignored: usize,
+    /// Things to tidy, which fail nothing.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Scanned {
+    schema: &'static str,
+    pub root: PathBuf,
+    #[serde(flatten)]
+    pub survey: Survey,
+    pub findings: Vec<Occurrence>,
+    pub offered: Vec<Occurrence>,
+    pub mentions: Vec<Occurrence>,
+    pub calls: Vec<CallSite>,
+    /// The lock on disk now matches this scan.
+    pub lock_written: bool,
+    pub lock_changed: bool,
+}
+
+#[derive(Serialize)]
+pub struct Watched {
+    schema: &'static str,
+    pub fail_within_days: i64,
+    registry_generated_at: Timestamp,
+    registry_age_days: i64,
+    registry_source: Origin,
+    /// The data is too old for "nothing is due" to be trusted.
+    pub registry_too_old: bool,
+    #[serde(flatten)]
+    pub survey: Survey,
+    pub due: Vec<Item>,
+    pub lock: LockState,
+}
+
+#[derive(Serialize)]
+pub struct LockState {
+    pub exists: bool,
+    /// Used, and not in the lock.
+    pub missing: Vec<String>,
+    /// In the lock, and no longer used.
+    pub unused: Vec<String>,
+}
+
+impl Watched {
+    pub fn exit_code(&self) -> u8 {
+        match () {
+            _ if !self.due.is_empty() => 1,
+            _ if self.registry_too_old => 3,
+            _ => 0,
+        }
+    }
+}
+
+fn survey(workspace: &Workspace, scan: &Scan, inventory: &Inventory, window_days: Option<usize>) -> Survey {
+    let outlook = workspace.outlook(window_days);
+    let items = outlook.items(inventory);
+    let is_needed =
+        |id: &String| items.iter().any(|item| item.model == *id || item.events.iter().any(|event| event.id == *id));
+    let stale = workspace.project.config.watch.acknowledge.iter().filter(|entry| !is_needed(&entry.id));
+    Survey {
+        as_of: workspace.today,
+        registry: workspace.provenance(),
+        files_scanned: scan.files_scanned,
+        offered_ending: exposure::ending_offers(&outlook, inventory, scan),
+        unresolved: inventory.unresolved.iter().copied().cloned().collect(),
+        skipped: scan.skipped.clone(),
+        ignored: scan.ignored,
+        warnings: stale
+            .map(|entry| format!("watch.acknowledge names {}, which the project does not use", entry.id))
+            .collect(),
+        items,
+    }
+}
+
+pub fn scan(context: &Context, writes_lock: bool) -> Result<Scanned> {
+    let workspace = context.open()?;
+    let previous = Lock::read(&workspace.project)?;
+    let scan = workspace.scan(Depth::Models)?;
+    let mut inventory = Inventory::new(&workspace.project, &workspace.registry, &scan, previous.as_ref());
+    inventory.usages.retain(Usage::is_current);
+    let survey = survey(&workspace, &scan, &inventory, None);
+
+    let lock = exposure::lock_of(&survey.items, previous.as_ref());
+    let lock_changed = writes_lock && previous.as_ref() != Some(&lock);
+    if lock_changed {
+        workspace.project.write(lock::FILE_NAME, &lock.text())?;
+    }
+    let (findings, others): (Vec<_>, Vec<_>) = scan.occurrences.into_iter().partition(|found| found.role == Role::Use);
+    let (offered, mentions) = others.into_iter().partition(|found| found.role == Role::Offered);
+    let root = workspace.project.root;
+    Ok(Scanned {
+        schema: "swapcheck.scan/v1",
+        root,
+        survey,
+        findings,
+        offered,
+        mentions,
+        calls: scan.calls,
+        lock_written: writes_lock,
+        lock_changed,
+    })
+}
+
+pub fn watch(context: &Context, fail_within_days: Option<usize>) -> Result<Watched> {
+    let workspace = context.open()?;
+    let lock = Lock::read(&workspace.project)?;
+    let scan = workspace.scan(Depth::Models)?;
+    let inventory = Inventory::new(&workspace.project, &workspace.registry, &scan, lock.as_ref());
+    let survey = survey(&workspace, &scan, &inventory, fail_within_days);
+
+    let ids = |is_wanted: fn(&Usage) -> bool| {
+        let usages = inventory.usages.iter().filter(|usage| lock.is_some() && is_wanted(usage));
+        usages.map(|usage| format!("{}:{}", usage.deployment.route, usage.deployment.id)).collect()
+    };
+    let registry = &survey.registry;
+    Ok(Watched {
+        schema: "swapcheck.watch/v1",
+        fail_within_days: workspace.outlook(fail_within_days).window_days,
+        registry_generated_at: registry.generated_at,
+        registry_age_days: registry.age_days,
+        registry_source: registry.source,
+        registry_too_old: !context.is_offline()
+            && registry.age_days > workspace.project.config.watch.max_registry_age_days.0 as i64,
+        due: survey.items.iter().filter(|item| item.due).cloned().collect(),
+        lock: LockState {
+            exists: lock.is_some(),
+            missing: ids(|usage| usage.is_lockable() && usage.locked.is_none()),
+            unused: ids(|usage| !usage.is_current()),
+        },
+        survey,
+    })
+}

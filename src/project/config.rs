@@ -1,0 +1,197 @@
+//! `swapcheck.yaml`. It is validated here, once; later code sees only valid values.
+
+use std::{fmt, str::FromStr};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use serde::{Deserialize, Deserializer, de::Error as _};
+use serde_saphyr::Spanned;
+
+use crate::domain::{Date, ModelName, Route, Usd, date};
+
+pub const FILE_NAMES: [&str; 2] = ["swapcheck.yaml", "swapcheck.yml"];
+pub const MAX_BYTES: u64 = 256 * 1024;
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub models: Vec<DeclaredModel>,
+    pub cases: String,
+    pub runs: Bounded<1, 1000>,
+    pub budget: Budget,
+    pub policy: Policy,
+    pub watch: Watch,
+    pub include_text_in_reports: bool,
+    pub exclude: Patterns,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            models: Vec::new(),
+            cases: "swapcheck/cases".to_owned(),
+            runs: Bounded(5),
+            budget: Budget::default(),
+            policy: Policy::default(),
+            watch: Watch::default(),
+            include_text_in_reports: false,
+            exclude: Patterns::default(),
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DeclaredModel {
+    #[serde(rename = "id")]
+    name: Spanned<TypedName>,
+    route: Option<Route>,
+    #[serde(default)]
+    pub regions: Vec<String>,
+    /// The code that calls this model in a way that the scan cannot read.
+    #[serde(default)]
+    pub paths: Patterns,
+}
+
+#[derive(Debug, Deserialize)]
+struct TypedName(#[serde(deserialize_with = "parsed")] ModelName);
+
+impl DeclaredModel {
+    pub fn id(&self) -> &str {
+        &self.name.value.0.id
+    }
+
+    pub fn line(&self) -> usize {
+        self.name.defined.line() as usize
+    }
+
+    pub fn route(&self) -> Option<Route> {
+        self.route.or(self.name.value.0.route)
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budget {
+    pub max_usd_per_run: Dollars,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { max_usd_per_run: Dollars(Usd::from(5.0)) }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    pub providers: Vec<String>,
+    pub regions: Vec<String>,
+    #[serde(alias = "licences")]
+    pub licenses: Vec<String>,
+    pub max_usd_per_million_output: Option<Dollars>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Watch {
+    pub fail_within_days: Days,
+    pub max_registry_age_days: Days,
+    pub acknowledge: Vec<Acknowledgement>,
+}
+
+impl Default for Watch {
+    fn default() -> Self {
+        // Sixty days is the shortest notice that providers commonly give.
+        Self { fail_within_days: Bounded(30), max_registry_age_days: Bounded(60), acknowledge: Vec::new() }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Acknowledgement {
+    /// A model or an event.
+    pub id: String,
+    pub route: Option<Route>,
+    #[serde(deserialize_with = "date::typed")]
+    pub until: Date,
+    pub reason: String,
+}
+
+pub type Days = Bounded<0, 36_500>;
+
+/// A whole number within limits, from the config or from a flag.
+#[derive(Clone, Copy, Debug)]
+pub struct Bounded<const MIN: usize, const MAX: usize>(pub usize);
+
+impl<const MIN: usize, const MAX: usize> FromStr for Bounded<MIN, MAX> {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        let number = typed.trim().parse().ok().filter(|number| (MIN..=MAX).contains(number));
+        number
+            .map(Self)
+            .ok_or_else(|| format!("`{typed}` is not allowed here; write a whole number from {MIN} to {MAX}"))
+    }
+}
+
+impl<'de, const MIN: usize, const MAX: usize> Deserialize<'de> for Bounded<MIN, MAX> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        parsed(deserializer)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Dollars(pub Usd);
+
+impl FromStr for Dollars {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        let amount = typed.trim().trim_start_matches('$').parse().ok().filter(|amount| (0.0..=1e6).contains(amount));
+        amount
+            .map(|amount: f64| Self(amount.into()))
+            .ok_or_else(|| format!("`{typed}` is not an amount; write dollars from 0 to 1000000, such as 2.50"))
+    }
+}
+
+impl<'de> Deserialize<'de> for Dollars {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        parsed(deserializer)
+    }
+}
+
+/// Reads a YAML scalar with the parser that the matching flag uses.
+fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: fmt::Display>>(deserializer: D) -> Result<T, D::Error> {
+    String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
+}
+
+/// Paths in `.gitignore` syntax.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct Patterns(Option<Gitignore>);
+
+impl TryFrom<Vec<String>> for Patterns {
+    type Error = String;
+
+    fn try_from(patterns: Vec<String>) -> Result<Self, String> {
+        let describe = |error: ignore::Error| format!("{error}; write patterns as in .gitignore");
+        let mut builder = GitignoreBuilder::new(".");
+        for pattern in &patterns {
+            // `./src` and `src\api` are how people write paths, though git would match neither.
+            let pattern = if pattern.contains('/') { pattern.clone() } else { pattern.replace('\\', "/") };
+            let anchored = pattern.strip_prefix("./").map(|rest| format!("/{rest}"));
+            builder.add_line(None, anchored.as_ref().unwrap_or(&pattern)).map_err(describe)?;
+        }
+        Ok(Self(Some(builder.build().map_err(describe)?)))
+    }
+}
+
+impl Patterns {
+    pub fn is_empty(&self) -> bool {
+        self.0.as_ref().is_none_or(Gitignore::is_empty)
+    }
+
+    pub fn matches(&self, relative: &str, is_folder: bool) -> bool {
+        self.0.as_ref().is_some_and(|patterns| patterns.matched_path_or_any_parents(relative, is_folder).is_ignore())
+    }
+}

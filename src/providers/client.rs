@@ -1,0 +1,201 @@
+//! The metered client: retries, concurrency and the budget, around every paid call.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+use serde_json::Value;
+use tokio::sync::OnceCell;
+
+use super::{
+    Request, Target,
+    budget::Budget,
+    failure::{Failure, Setback},
+    gate::Gate,
+};
+use crate::{
+    domain::{Env, Finish, Reply, Result, Usd},
+    net,
+};
+
+const MAX_ATTEMPTS: u32 = 4;
+/// A rate limit passes if we wait, so it gets more tries than an outage does.
+const MAX_RATE_LIMITED_ATTEMPTS: u32 = 8;
+const FIRST_BACKOFF: Duration = Duration::from_millis(400);
+/// A longer wait than this is an outage, not a rate limit.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+const CALL_TIMEOUT: Duration = Duration::from_secs(600);
+const MAX_REPLY_BYTES: usize = 16 << 20;
+/// After this many calls in a row have used up their retries, the model is left alone.
+const OUTAGE_AFTER: usize = 12;
+
+pub struct Answer {
+    pub outcome: Result<Reply, Failure>,
+    /// Of every attempt.
+    pub cost: Usd,
+    /// Of the last attempt alone, without queueing or waiting.
+    pub latency: Duration,
+}
+
+struct Host {
+    http: reqwest::Client,
+    gate: Gate,
+}
+
+#[derive(Default)]
+struct Health {
+    /// Set once the first call is back. It goes alone, so that a bad key or ID costs one request.
+    is_probed: OnceCell<()>,
+    failures_in_a_row: Cell<usize>,
+    /// Why the model gets no more calls.
+    closed: RefCell<Option<Failure>>,
+}
+
+pub struct Client<'a> {
+    targets: &'a [Target],
+    hosts: HashMap<String, Host>,
+    health: Vec<Health>,
+    budget: Budget,
+    attempts: Cell<usize>,
+    is_stopped: Cell<bool>,
+}
+
+impl<'a> Client<'a> {
+    pub fn new(targets: &'a [Target], env: &Env, limit: Usd, concurrency: usize) -> Result<Self> {
+        let mut hosts = HashMap::new();
+        for target in targets {
+            if let std::collections::hash_map::Entry::Vacant(slot) = hosts.entry(target.host()) {
+                slot.insert(Host { http: net::client(env, &target.endpoint.base)?, gate: Gate::new(concurrency) });
+            }
+        }
+        let health = targets.iter().map(|_| Health::default()).collect();
+        Ok(Self {
+            targets,
+            hosts,
+            health,
+            budget: Budget::new(limit),
+            attempts: Cell::new(0),
+            is_stopped: Cell::new(false),
+        })
+    }
+
+    pub fn spent(&self) -> Usd {
+        self.budget.spent()
+    }
+
+    /// Requests sent, retries included.
+    pub fn attempts(&self) -> usize {
+        self.attempts.get()
+    }
+
+    /// Why the target at this position gets no more calls, if it does not.
+    pub fn closed(&self, target: usize) -> Option<Failure> {
+        self.health[target].closed.borrow().clone()
+    }
+
+    pub async fn call(&self, target: usize, request: &Request) -> Answer {
+        let mut probe = None;
+        self.health[target]
+            .is_probed
+            .get_or_init(async || probe = Some(self.call_with_retries(target, request).await))
+            .await;
+        match probe {
+            Some(answer) => answer,
+            None => self.call_with_retries(target, request).await,
+        }
+    }
+
+    async fn call_with_retries(&self, position: usize, request: &Request) -> Answer {
+        let (target, health) = (&self.targets[position], &self.health[position]);
+        let host = &self.hosts[&target.host()];
+        let mut answer = Answer { outcome: Err(Failure::Stopped), cost: Usd::ZERO, latency: Duration::ZERO };
+        for attempt in 1.. {
+            let pass = host.gate.enter().await;
+            let Some(reservation) = self.budget.reserve(request.worst_case).await else {
+                return Answer { outcome: Err(Failure::OverBudget), ..answer };
+            };
+            if self.is_stopped.get() || health.closed.borrow().is_some() {
+                reservation.settle(Usd::ZERO);
+                return answer;
+            }
+            self.attempts.set(self.attempts.get() + 1);
+            let started = Instant::now();
+            let sent = send(&host.http, target, request).await;
+            answer.latency = started.elapsed();
+            let charge = match &sent {
+                // A server that reports no usage still bills something.
+                Ok(reply) => reply
+                    .usage
+                    .filter(|usage| usage.input + usage.output > 0)
+                    .zip(target.price.as_ref())
+                    .map_or(request.worst_case, |(usage, price)| price.charge(usage)),
+                Err(setback) if setback.may_be_billed => request.worst_case,
+                Err(_) => Usd::ZERO,
+            };
+            reservation.settle(charge);
+            answer.cost = answer.cost + charge;
+
+            let setback = match sent {
+                Ok(reply) => {
+                    pass.succeeded();
+                    health.failures_in_a_row.set(0);
+                    return Answer { outcome: Ok(reply), ..answer };
+                }
+                Err(setback) => setback,
+            };
+            let backoff = FIRST_BACKOFF.mul_f64(2f64.powi(attempt as i32 - 1) * rand::random_range(0.75..1.0));
+            let wait = setback.retry_after.unwrap_or(backoff);
+            let most_attempts = if setback.is_rate_limit { MAX_RATE_LIMITED_ATTEMPTS } else { MAX_ATTEMPTS };
+            if !setback.is_retryable || attempt >= most_attempts || wait > LONGEST_WAIT {
+                return Answer { outcome: self.give_up(health, setback.failure), ..answer };
+            }
+            if setback.is_rate_limit {
+                pass.was_limited(setback.retry_after.unwrap_or_default());
+            }
+            drop(pass);
+            answer.outcome = Err(setback.failure);
+            tokio::time::sleep(wait).await;
+        }
+        answer
+    }
+
+    fn give_up(&self, health: &Health, failure: Failure) -> Result<Reply, Failure> {
+        let closes = match &failure {
+            Failure::Blocked => return Ok(Reply { finish: Finish::Refused, ..Reply::default() }),
+            Failure::Account(_) => {
+                self.is_stopped.set(true);
+                true
+            }
+            Failure::ModelGone(_) => true,
+            Failure::Unavailable(_) => {
+                health.failures_in_a_row.replace(health.failures_in_a_row.get() + 1) + 1 >= OUTAGE_AFTER
+            }
+            Failure::Rejected(_) | Failure::OverBudget | Failure::Stopped => false,
+        };
+        if closes {
+            health.closed.borrow_mut().get_or_insert(failure.clone());
+        }
+        Err(failure)
+    }
+}
+
+async fn send(http: &reqwest::Client, target: &Target, request: &Request) -> Result<Reply, Setback> {
+    let post = http
+        .post(request.url.clone())
+        .headers(target.endpoint.headers.clone())
+        .header("content-type", "application/json");
+    let response = post.body(request.body.clone()).timeout(CALL_TIMEOUT).send().await.map_err(|error| {
+        let was_sent = !error.is_connect();
+        Setback::in_transit(net::cause(error), was_sent)
+    })?;
+    let (status, headers) = (response.status(), response.headers().clone());
+    let bytes = net::body(response, MAX_REPLY_BYTES).await.map_err(|cause| Setback::in_transit(cause, true))?;
+    let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+    if !status.is_success() || body["error"].is_object() {
+        return Err(Setback::from_response(status.as_u16(), &headers, &body));
+    }
+
+    request.protocol.reply(&body).ok_or_else(|| Setback::in_transit("the reply could not be read".to_owned(), true))
+}

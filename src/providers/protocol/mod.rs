@@ -1,0 +1,145 @@
+//! Each protocol turns a prompt into a request body, and a response body into a reply. None does any I/O.
+
+mod anthropic;
+mod chat;
+mod gemini;
+mod responses;
+mod schema;
+
+use serde_json::{Map, Value};
+
+use crate::{
+    domain::{Prompt, Reply, Role, Route},
+    registry::Passed,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    Chat,
+    Responses,
+    Messages,
+    Gemini,
+}
+
+pub struct Call<'a> {
+    pub model: &'a str,
+    pub route: Route,
+    pub prompt: &'a Prompt,
+    pub cap: u64,
+    /// What the Chat API calls the cap for this model.
+    pub cap_name: &'a str,
+    /// A protocol takes out those that it sends.
+    pub params: Passed,
+    /// What had to be sent differently.
+    pub notes: Vec<String>,
+}
+
+enum ToolChoice {
+    Auto,
+    None,
+    Any,
+    Named(String),
+}
+
+impl Protocol {
+    pub fn body(self, call: &mut Call) -> Value {
+        let mut body = match self {
+            Self::Chat => chat::body(call),
+            Self::Responses => responses::body(call),
+            Self::Messages => anthropic::body(call),
+            Self::Gemini => gemini::body(call),
+        };
+        if let Some(members) = body.as_object_mut() {
+            members.retain(|_, value| !is_unset(value));
+        }
+        body
+    }
+
+    /// `None` if the body is not this protocol's.
+    pub fn reply(self, body: &Value) -> Option<Reply> {
+        match self {
+            Self::Chat => chat::reply(body),
+            Self::Responses => responses::reply(body),
+            Self::Messages => anthropic::reply(body),
+            Self::Gemini => gemini::reply(body),
+        }
+    }
+}
+
+impl Call<'_> {
+    /// Null if it is not set.
+    fn take(&mut self, name: &str) -> Value {
+        self.params.shift_remove(name).unwrap_or_default()
+    }
+
+    /// Some APIs take only a list.
+    fn take_stops(&mut self) -> Value {
+        match self.take("stop") {
+            one @ Value::String(_) => Value::Array(vec![one]),
+            other => other,
+        }
+    }
+
+    /// Reads OpenAI's and Anthropic's spellings alike.
+    fn take_tool_choice(&mut self) -> Option<ToolChoice> {
+        let choice = Some(self.take("tool_choice")).filter(|_| !self.prompt.tools.is_empty())?;
+        let name =
+            [&choice["function"]["name"], &choice["name"], &choice["toolName"]].into_iter().find_map(Value::as_str);
+        Some(match (name, choice.as_str().or(choice["type"].as_str())) {
+            (Some(name), _) => ToolChoice::Named(name.to_owned()),
+            (_, Some("required" | "any")) => ToolChoice::Any,
+            (_, Some("none")) => ToolChoice::None,
+            (_, Some(_)) => ToolChoice::Auto,
+            (None, None) => return None,
+        })
+    }
+
+    /// All system messages as one text, for APIs that keep it apart from the turns.
+    fn system(&self) -> Option<String> {
+        let texts: Vec<_> = self
+            .prompt
+            .messages
+            .iter()
+            .filter(|message| message.role == Role::System)
+            .map(|message| message.content.text())
+            .collect();
+        (!texts.is_empty()).then(|| texts.join("\n\n"))
+    }
+}
+
+fn is_unset(value: &Value) -> bool {
+    value.is_null() || value.as_array().is_some_and(Vec::is_empty)
+}
+
+/// The object without its unset members, or null if none is left.
+fn set_members(mut object: Value) -> Value {
+    let members = object.as_object_mut().map(std::mem::take).unwrap_or_default();
+    let kept: Map<_, _> = members.into_iter().filter(|(_, value)| !is_unset(value)).collect();
+    if kept.is_empty() { Value::Null } else { kept.into() }
+}
+
+/// Adds a turn, joined to the last one if that has the same role: these APIs want roles to alternate.
+fn push_turn(turns: &mut Vec<Value>, role: &str, key: &str, blocks: Vec<Value>) {
+    match turns.last_mut().filter(|last| last["role"] == role).and_then(|last| last[key].as_array_mut()) {
+        Some(earlier) => earlier.extend(blocks),
+        None if blocks.is_empty() => {}
+        None => turns.push(serde_json::json!({"role": role, key: blocks})),
+    }
+}
+
+fn items(json: &Value) -> impl Iterator<Item = &Value> {
+    json.as_array().into_iter().flatten()
+}
+
+fn string(json: &Value) -> Option<String> {
+    json.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+}
+
+fn text(json: &Value) -> &str {
+    json.as_str().unwrap_or_default()
+}
+
+/// Bounded, so that sums of counts from a broken server cannot overflow.
+fn count(json: &Value) -> u64 {
+    json.as_u64().unwrap_or(0).min(u32::MAX.into())
+}

@@ -1,0 +1,114 @@
+//! What is known about hosted models: the bundled snapshot, the signed remote one and the user's overlay.
+
+pub mod build;
+pub mod ids;
+mod layer;
+mod merge;
+mod overlay;
+mod parameters;
+pub mod remote;
+mod resolve;
+pub mod signature;
+mod snapshot;
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use layer::Layer;
+pub use overlay::read as read_overlay;
+pub use parameters::{Effect, ParameterRules, Passed, ResponsesApi, canonical_parameter};
+pub use resolve::{Deployment, Resolved};
+use serde::{Deserialize, Serialize};
+pub use snapshot::{Confidence, Event, EventType, Floor, Limit, Listing, Model, ModelKind, Precision, Snapshot};
+
+use crate::domain::{Date, Route, date, words};
+
+const BUNDLED: &str = include_str!("../../registry/snapshot.json");
+/// Older data still answers, with a warning.
+const FRESH_DAYS: i64 = 7;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    Remote,
+    Cache,
+    Bundled,
+}
+
+/// The date and origin of the data behind a result.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Provenance {
+    pub generated_at: Timestamp,
+    pub age_days: i64,
+    pub source: Origin,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+pub struct Registry {
+    bundled: Layer,
+    remote: Option<Layer>,
+    overlay: Option<Layer>,
+    origin: Origin,
+    warning: Option<String>,
+}
+
+impl Registry {
+    pub fn bundled() -> Self {
+        let bundled = Layer::index(BUNDLED.into()).expect("the bundled snapshot is written by the builder");
+        Self { bundled, remote: None, overlay: None, origin: Origin::Bundled, warning: None }
+    }
+
+    pub fn with_remote(self, remote::Fetched { layer, origin, warning }: remote::Fetched) -> Self {
+        Self { remote: layer, origin, warning, ..self }
+    }
+
+    pub fn with_overlay(self, overlay: &Snapshot) -> Self {
+        Self { overlay: Some(Layer::of(overlay)), ..self }
+    }
+
+    pub fn provenance(&self, today: Date) -> Provenance {
+        let generated_at =
+            self.remote.iter().map(|remote| remote.generated_at).fold(self.bundled.generated_at, Ord::max);
+        let age_days = date::days_between(date::day_of(generated_at), today).max(0);
+        let stale = (age_days > FRESH_DAYS)
+            .then(|| format!("the registry data is {age_days} days old, so newer announcements are missing"));
+        Provenance {
+            generated_at,
+            age_days,
+            source: self.origin,
+            warnings: self.warning.iter().cloned().chain(stale).collect(),
+        }
+    }
+
+    fn layers(&self) -> impl Iterator<Item = &Layer> {
+        std::iter::once(&self.bundled).chain(&self.remote).chain(&self.overlay)
+    }
+
+    /// Each listed ID that starts with `prefix`, with a route that it is on. There may be repeats.
+    pub fn starting_with<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, Route)> {
+        self.layers().flat_map(move |layer| layer.starting_with(prefix))
+    }
+
+    pub fn ids_on(&self, route: Route) -> BTreeSet<&str> {
+        self.starting_with("").filter(|(_, on)| *on == route).map(|(id, _)| id).collect()
+    }
+
+    /// Listed IDs that `typed` may be a slip for.
+    pub fn suggestions(&self, typed: &str) -> Vec<&str> {
+        words::closest(typed, self.starting_with("").map(|(id, _)| id))
+    }
+
+    /// The minimum lifetime that the provider has promised.
+    pub fn floor(&self, route: Route, id: &str) -> Option<Date> {
+        let floors = self.layers().flat_map(|layer| layer.floors(id));
+        floors.filter(|floor| floor.route == route).map(|floor| floor.not_before).max()
+    }
+
+    pub fn event_by_id(&self, event_id: &str) -> Option<Event> {
+        let models: BTreeSet<_> = self.starting_with("").collect();
+        let named = event_id.split_once('.').and_then(|(route, _)| Route::named(route));
+        let likely = models.into_iter().filter(|(_, route)| named.is_none_or(|named| named == *route));
+        likely.flat_map(|(id, route)| self.events(route, id)).find(|event| event.id == event_id)
+    }
+}

@@ -1,0 +1,224 @@
+//! From an ID as an app writes it to the registry's facts about it. Only one route is ever consulted.
+
+use std::collections::BTreeSet;
+
+use super::{
+    Confidence, Event, Listing, Model, Registry,
+    ids::{self, Profile},
+};
+use crate::domain::{Date, Price, Route};
+
+/// A model as one app reaches it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Deployment {
+    pub id: String,
+    pub route: Route,
+    /// Bedrock regions. Empty means any.
+    pub regions: Vec<String>,
+    /// Azure's model version.
+    pub version: Option<String>,
+}
+
+impl Deployment {
+    pub fn new(route: Route, id: &str) -> Self {
+        Self { id: id.to_owned(), route, regions: Vec::new(), version: None }
+    }
+
+    /// Keeps only what can change a date on this route, so that equal deployments compare equal.
+    pub fn placed(mut self, regions: &[String], version: Option<&str>) -> Self {
+        // A profile may run a call in any region that it reaches, wherever the client sits.
+        if self.route == Route::Bedrock && Profile::of(&self.id).is_none() {
+            self.regions = regions.iter().map(|region| region.to_ascii_lowercase()).collect();
+            self.regions.sort();
+            self.regions.dedup();
+        }
+        self.version = version.filter(|_| self.route == Route::Azure).map(str::to_owned);
+        self
+    }
+
+    pub fn runs_in(&self, region: &str) -> bool {
+        match Profile::of(&self.id) {
+            Some(profile) => profile.reaches(region),
+            None => self.regions.is_empty() || self.regions.iter().any(|own| own == region),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Resolved {
+    pub model: Option<Model>,
+    /// Each has the date for this deployment's regions.
+    pub events: Vec<Event>,
+    /// The other IDs whose events these are.
+    pub resolved_as: Vec<String>,
+    pub other_regions: Vec<Event>,
+    /// The ID stands for several versions with different dates, and nothing shows which one runs.
+    pub is_version_unknown: bool,
+}
+
+impl Resolved {
+    pub fn is_known(&self) -> bool {
+        self.model.is_some() || !self.events.is_empty() || !self.other_regions.is_empty()
+    }
+
+    /// The soonest retirement or reroute.
+    pub fn ending(&self) -> Option<&Event> {
+        self.events
+            .iter()
+            .filter(|event| event.kind.is_ending())
+            .min_by_key(|event| event.effective.unwrap_or(Date::MAX))
+    }
+
+    pub fn price_on(&self, day: Date) -> Option<Price> {
+        self.model.as_ref()?.price_on(day)
+    }
+}
+
+/// The IDs under which facts about `id` may be filed, most exact first.
+fn spellings(id: &str) -> Vec<String> {
+    let mut names = vec![id.to_owned()];
+    if let Some(base) = ids::fine_tune_base(id) {
+        names.extend([format!("ft:{base}"), format!("ft-{base}"), base.to_owned()]);
+        return names;
+    }
+    let base = Profile::of(id).map_or(id, |profile| profile.base);
+    // An OpenRouter variant (`:free`), or the context size of provisioned Bedrock throughput (`:200k`).
+    let is_variant = |(name, ending): &(&str, &str)| name.contains(['/', ':']) && ending.contains(char::is_alphabetic);
+    let plain = base.rsplit_once(':').filter(is_variant).map_or(base, |(name, _)| name);
+    names.extend([base, plain, plain.strip_suffix("@default").unwrap_or(plain)].map(str::to_owned));
+    names.dedup();
+    names
+}
+
+impl Registry {
+    /// The routes that know this ID, in the order in which one is assumed.
+    pub fn routes_of(&self, id: &str) -> Vec<Route> {
+        let mut routes = BTreeSet::new();
+        for name in spellings(id) {
+            let stem = ids::undated(ids::unaliased(&name));
+            let is_alias = stem.len() == ids::unaliased(&name).len();
+            let matches = |listed: &str| {
+                listed.eq_ignore_ascii_case(&name) || is_alias && ids::undated(listed).eq_ignore_ascii_case(stem)
+            };
+            let related = self.starting_with(stem).filter(|(listed, _)| matches(listed));
+            routes.extend(related.map(|(_, route)| route));
+        }
+        routes.into_iter().collect()
+    }
+
+    /// The route to assume when nothing shows one: the maker's own API if it can be, else another that lists the ID.
+    pub fn likely_route(&self, id: &str) -> Route {
+        let listed = self.routes_of(id);
+        let own = ids::family_maker(id).and_then(Route::of_maker);
+        let is_plain = ids::bare(id) == id || id.starts_with("ft:");
+        let by_shape = match id {
+            _ if id.contains('@') => Some(Route::Vertex),
+            _ if !is_plain && !id.contains('/') => Some(Route::Bedrock),
+            _ if id.starts_with("gpt-35") => Some(Route::Azure),
+            _ => own.filter(|own| is_plain && (listed.is_empty() || listed.contains(own) || ids::is_closed(id))),
+        };
+        by_shape.or(listed.first().copied()).unwrap_or(Route::Unknown)
+    }
+
+    pub fn resolve(&self, deployment: &Deployment) -> Resolved {
+        let Deployment { id, route, .. } = deployment;
+        let names = spellings(id);
+        // A fine-tune has its own price, so its base's row would mislead.
+        let priced_names = if ids::fine_tune_base(id).is_some() { &names[..names.len() - 1] } else { &names[..] };
+        let mut resolved =
+            Resolved { model: priced_names.iter().find_map(|name| self.model(*route, name)), ..Resolved::default() };
+        for name in &names {
+            let has_ending = resolved.ending().is_some();
+            let events = self.events(*route, name).into_iter();
+            resolved.events.extend(events.filter(|event| !(has_ending && event.kind.is_ending())));
+        }
+        let plain = names.last().unwrap_or(id);
+        if *route == Route::Azure {
+            self.add_azure_versions(&mut resolved, plain, deployment.version.as_deref());
+        }
+        self.add_relative(&mut resolved, *route, plain);
+        if resolved.model.is_none() && ids::fine_tune_base(id).is_some() {
+            resolved.model = self.model(*route, plain).map(|base| Model { cost: None, prices: Vec::new(), ..base });
+        }
+        limit_to_regions(&mut resolved, deployment);
+        let others = resolved.events.iter().map(|event| &event.model).filter(|model| !model.eq_ignore_ascii_case(id));
+        resolved.resolved_as = others.cloned().collect::<BTreeSet<_>>().into_iter().collect();
+        resolved
+    }
+
+    /// The dated IDs of `stem` on this route, oldest first.
+    fn snapshots(&self, route: Route, stem: &str) -> Vec<String> {
+        let is_snapshot = |id: &str| id.len() > stem.len() && ids::undated(id).len() == stem.len();
+        let listed = self.starting_with(stem).filter(|(id, on)| *on == route && is_snapshot(id));
+        let ordered: BTreeSet<_> = listed.map(|(id, _)| (ids::snapshot_order(id), id.to_owned())).collect();
+        ordered.into_iter().map(|(_, id)| id).collect()
+    }
+
+    /// A deployment hides its version, so each of Azure's versions may be the one that runs.
+    fn add_azure_versions(&self, resolved: &mut Resolved, id: &str, version: Option<&str>) {
+        let dated = self.snapshots(Route::Azure, id).into_iter().flat_map(|dated| self.events(Route::Azure, &dated));
+        // A longer ID without Azure's own version mark is another model, such as `DeepSeek-V4-Flash-0731`.
+        let is_version = |event: &Event| {
+            let suffix = &event.model[id.len() + 1..];
+            event.detail.version.as_deref().map_or(suffix.len() == "YYYY-MM-DD".len(), |version| version == suffix)
+        };
+        let versions: Vec<_> = dated.filter(is_version).collect();
+        if versions.iter().any(|event| event.confidence > Confidence::Low) {
+            resolved.events.retain(|event| !event.kind.is_ending() || event.confidence > Confidence::Low);
+        }
+        resolved.events.extend(versions);
+        let is_pinned = |event: &Event| {
+            version.is_some_and(|version| {
+                event.detail.version.as_deref() == Some(version) || event.model == format!("{id}-{version}")
+            })
+        };
+        if resolved.events.iter().any(is_pinned) {
+            resolved.events.retain(|event| !event.kind.is_ending() || is_pinned(event));
+        }
+        let dates: BTreeSet<_> = resolved.events.iter().filter(|e| e.kind.is_ending()).map(|e| e.effective).collect();
+        resolved.is_version_unknown = dates.len() > 1;
+    }
+
+    /// An alias ends with its newest snapshot, and a snapshot with the model that it pins.
+    /// Retirement lists often name only one of the two.
+    fn add_relative(&self, resolved: &mut Resolved, route: Route, id: &str) {
+        let own_confidence = resolved.ending().map(|event| event.confidence);
+        let is_live = resolved.model.as_ref().is_some_and(|model| model.status == Listing::Active);
+        let stem = ids::undated(ids::unaliased(id));
+        let is_snapshot = stem.len() < ids::unaliased(id).len();
+        // A `-latest` that is still listed moves on to a newer snapshot.
+        let stands_alone = is_live && (is_snapshot || id.ends_with("-latest"));
+        if own_confidence > Some(Confidence::Low) || stands_alone || resolved.is_version_unknown {
+            return;
+        }
+        let newest = self.snapshots(route, stem).pop().filter(|_| !is_snapshot && route != Route::Azure);
+        for relative in (stem != id).then(|| stem.to_owned()).into_iter().chain(newest) {
+            if resolved.model.is_none() && !is_snapshot {
+                resolved.model = self.model(route, &relative);
+            }
+            let mut events = self.events(route, &relative);
+            events.retain(|event| event.kind.is_ending() && Some(event.confidence) > own_confidence);
+            if !events.is_empty() {
+                resolved.events.retain(|event| !event.kind.is_ending());
+                resolved.events.extend(events);
+                return;
+            }
+        }
+    }
+}
+
+fn limit_to_regions(resolved: &mut Resolved, deployment: &Deployment) {
+    for mut event in std::mem::take(&mut resolved.events) {
+        let rows =
+            event.region_schedule.iter().filter(|row| row.regions.iter().any(|region| deployment.runs_in(region)));
+        match rows.map(|row| row.effective).min() {
+            Some(soonest) => event.effective = Some(soonest),
+            None if event.region_schedule.is_empty() => {}
+            None => {
+                resolved.other_regions.push(event);
+                continue;
+            }
+        }
+        resolved.events.push(event);
+    }
+}

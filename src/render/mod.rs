@@ -1,0 +1,100 @@
+//! Outcomes as text, Markdown, JSON and SARIF. All escaping happens here.
+//!
+//! Most outcomes are described once, as a [`Page`], which then prints itself for a terminal or as Markdown.
+
+mod changes;
+mod page;
+mod report;
+mod sarif;
+mod shortlist;
+mod survey;
+
+pub use page::clean;
+use page::{Page, Tone};
+
+use crate::{
+    domain::{Error, ErrorKind, date},
+    ops::Outcome,
+    project::to_json,
+    registry::{Origin, Provenance},
+    trial::Quote,
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    Sarif,
+}
+
+/// Text holds colour codes, which the front end strips where they are not wanted.
+/// `is_private` allows excerpts of model output, which belong on a terminal and not in a log.
+pub fn outcome(outcome: &Outcome, format: Format, is_private: bool) -> String {
+    let page = || {
+        let mut page = Page::default();
+        match outcome {
+            Outcome::Scan(scanned) => survey::scan(&mut page, scanned),
+            Outcome::Watch(watched) => survey::watch(&mut page, watched),
+            Outcome::Find(found) => shortlist::find(&mut page, found, is_private && format == Format::Text),
+            Outcome::Cases(cases) => changes::cases(&mut page, cases),
+            Outcome::Report(reported) => report::report(&mut page, reported, is_private && format == Format::Text),
+            Outcome::Bump(bumped) => changes::bump(&mut page, bumped),
+            Outcome::RegistryBuild(built) => changes::registry_build(&mut page, built),
+        }
+        page
+    };
+    match format {
+        Format::Text => page().text(),
+        Format::Markdown => page().markdown(),
+        Format::Json => to_json(outcome),
+        Format::Sarif => to_json(&sarif::log(outcome)),
+    }
+}
+
+pub fn quote(quote: &Quote) -> String {
+    let mut page = Page::default();
+    report::quote(&mut page, quote);
+    page.text()
+}
+
+pub fn error(error: &Error) -> String {
+    let mut page = Page::default();
+    let (tone, label) =
+        if error.kind == ErrorKind::Interrupted { (Tone::Warning, "interrupted") } else { (Tone::Error, "error") };
+    let notes = error.help.iter().map(|help| ("help", help.clone())).collect();
+    page.diagnostic(page::Diagnostic {
+        tone,
+        label: label.to_owned(),
+        title: error.message.clone(),
+        place: error.place.clone(),
+        snippet: None,
+        notes,
+    });
+    page.text()
+}
+
+/// `Registry of 2027-01-02 (bundled).`
+fn registry_line(registry: &Provenance) -> String {
+    let origin = match registry.source {
+        Origin::Remote => "remote",
+        Origin::Cache => "cached",
+        Origin::Bundled => "bundled",
+    };
+    format!("Registry of {} ({origin}).", date::day_of(registry.generated_at))
+}
+
+fn warnings<'a>(page: &mut Page, warnings: impl IntoIterator<Item = &'a String>) {
+    warnings.into_iter().for_each(|warning| page.labelled(Tone::Warning, "warning", warning));
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.0}%", share * 100.0)
+}
+
+/// `+12%`, or `?` if it is not known.
+fn change(share: Option<f64>) -> String {
+    share.map_or("?".to_owned(), |share| format!("{:+}%", (share * 100.0).round() as i64))
+}

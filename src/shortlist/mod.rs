@@ -1,0 +1,257 @@
+//! Which models could replace one, given what the app needs and what the team allows.
+
+mod needs;
+mod policy;
+mod rank;
+
+use std::collections::BTreeSet;
+
+pub use needs::Requirements;
+pub use policy::check as check_policy;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use crate::{
+    domain::{Capabilities, Cost, Date, Price, Route, Usage, date, words},
+    exposure::wording,
+    project::config::Policy,
+    registry::{Deployment, Effect, Listing, Model, Registry, Resolved, ids},
+    sites::CallSite,
+};
+
+/// A move to a model that ends sooner would have to be made twice.
+const SHORTEST_LIFE_DAYS: i64 = 90;
+const MOST_REJECTIONS_SHOWN: usize = 12;
+
+pub struct Search<'a> {
+    pub registry: &'a Registry,
+    pub today: Date,
+    pub current: &'a Deployment,
+    pub resolved: &'a Resolved,
+    pub requirements: &'a Requirements,
+    pub policy: &'a Policy,
+    pub calls: &'a [&'a CallSite],
+    /// The tokens of an average call, where a report has measured them.
+    pub token_mix: Option<Usage>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    ProviderSuccessor,
+    SameVendor,
+    Cheapest,
+    OtherVendor,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Serialize)]
+pub struct Entry {
+    pub model: String,
+    pub provider: String,
+    pub route: Route,
+    pub reason: Reason,
+    pub why: String,
+    pub cost: Option<Cost>,
+    #[serialize_always]
+    pub estimated_usd_per_million_output: Option<f64>,
+    /// As a share of today's cost: on the measured token mix, or else on output price.
+    #[serialize_always]
+    pub estimated_cost_change: Option<f64>,
+    pub ends: Option<Date>,
+    /// The provider has promised to serve it until then.
+    pub not_before: Option<Date>,
+    pub lifetime: String,
+    pub code_changes: Vec<String>,
+    /// What could not be checked, for lack of data.
+    pub unverified: Vec<String>,
+    pub capabilities: Capabilities,
+    pub source: String,
+    pub release_date: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Rejection {
+    pub model: String,
+    pub route: Route,
+    pub reason: String,
+}
+
+/// A model that passed every filter.
+struct Fit {
+    model: Model,
+    price: Option<Price>,
+    ends: Option<Date>,
+    unverified: Vec<String>,
+    /// Lower is a likelier replacement.
+    distance: f64,
+}
+
+impl Search<'_> {
+    /// The shortlist, and the likeliest models that were turned down.
+    pub fn run(&self, limit: usize) -> (Vec<Entry>, Vec<Rejection>) {
+        let mut rejected = Vec::new();
+        let successor = self.successor(&mut rejected);
+        let (mut fits, mut misses) = (Vec::new(), Vec::new());
+        for model in self.pool() {
+            let (id, route, distance) = (model.id.clone(), model.route, self.distance(&model));
+            match self.fit(model) {
+                Ok(fit) => fits.push(fit),
+                Err(reason) => misses.push((distance, Rejection { model: id, route, reason })),
+            }
+        }
+        fits.sort_by(|a, b| a.distance.total_cmp(&b.distance));
+        misses.sort_by(|a, b| a.0.total_cmp(&b.0));
+        misses.retain(|(_, miss)| {
+            !rejected.iter().any(|known: &Rejection| (&known.model, known.route) == (&miss.model, miss.route))
+        });
+        rejected.extend(misses.into_iter().map(|(_, miss)| miss).take(MOST_REJECTIONS_SHOWN));
+
+        let picks = self.pick(successor.as_ref(), &fits, limit);
+        (picks.into_iter().map(|(fit, reason, why)| self.entry(fit, reason, why)).collect(), rejected)
+    }
+
+    /// The provider's named successor, followed on while that is itself ending.
+    fn successor(&self, rejected: &mut Vec<Rejection>) -> Option<(Fit, String)> {
+        let named = |resolved: &Resolved| {
+            let event = resolved.ending()?;
+            let is_named = event.to.is_some() && event.successor_basis.as_deref() != Some("inferred");
+            event.to.clone().or(event.detail.successor_hint.clone()).map(|id| (id, is_named))
+        };
+        let (mut next, mut passed, mut is_all_named) = (named(self.resolved), Vec::<String>::new(), true);
+        while let Some((id, is_named)) = next.filter(|(id, _)| !passed.contains(id) && *id != self.current.id) {
+            is_all_named &= is_named;
+            let resolved = self.resolve(self.current.route, &id);
+            let listed = resolved.model.clone().ok_or_else(|| "the registry has no facts on it".to_owned());
+            match listed.and_then(|model| self.fit(model)) {
+                // A dataset's guess is no recommendation, so it competes with the rest.
+                Ok(_) if !is_all_named => return None,
+                Ok(fit) if passed.is_empty() => return Some((fit, "the provider's successor".to_owned())),
+                Ok(fit) => return Some((fit, format!("the provider's successor, by way of {}", words::list(&passed)))),
+                Err(reason) if is_all_named => rejected.push(Rejection {
+                    model: id.clone(),
+                    route: self.current.route,
+                    reason: format!("the provider's successor, but {reason}"),
+                }),
+                Err(_) => {}
+            }
+            next = named(&resolved);
+            passed.push(id);
+        }
+        None
+    }
+
+    fn resolve(&self, route: Route, id: &str) -> Resolved {
+        self.registry.resolve(&Deployment::new(route, id).placed(&self.current.regions, None))
+    }
+
+    /// The app's own route, and each maker's API.
+    fn pool(&self) -> Vec<Model> {
+        let routes = Route::ALL.iter().copied().filter(|route| *route == self.current.route || route.maker().is_some());
+        let models = routes.flat_map(|route| {
+            let listed = self.registry.ids_on(route);
+            let plain: Vec<_> = listed.iter().copied().filter(|id| self.is_worth_listing(id, &listed)).collect();
+            plain.into_iter().filter_map(move |id| self.registry.model(route, id))
+        });
+        let is_current = |model: &Model| {
+            model.route == self.current.route
+                && ids::undated(&model.id).eq_ignore_ascii_case(ids::undated(&self.current.id))
+        };
+        models
+            .filter(|model| {
+                model.kind() == self.requirements.kind && model.status != Listing::Unknown && !is_current(model)
+            })
+            .collect()
+    }
+
+    /// Leaves out second names for one model, and aliases that would move under the app.
+    fn is_worth_listing(&self, id: &str, listed: &BTreeSet<&str>) -> bool {
+        let profile = |id| ids::Profile::of(id).map(|profile| profile.name);
+        let is_twin = ids::undated(id) != id && listed.contains(ids::undated(id));
+        let is_variant = id.starts_with(['~']) || id.starts_with("ft") || id.contains('/') && id.contains(':');
+        !is_twin
+            && !is_variant
+            && !id.contains("latest")
+            && (profile(id).is_none() || profile(id) == profile(&self.current.id).or(Some("global")))
+    }
+
+    fn fit(&self, model: Model) -> Result<Fit, String> {
+        let resolved = self.resolve(model.route, &model.id);
+        let ends = resolved.ending().and_then(|ending| ending.effective);
+        if let Some(ending) = resolved
+            .ending()
+            .filter(|_| ends.is_none_or(|day| date::days_between(self.today, day) <= SHORTEST_LIFE_DAYS))
+        {
+            return Err(format!("it {}", wording::happening(ending, self.today, ending.is_certain())));
+        }
+        if matches!(model.status, Listing::Deprecated | Listing::Retired) {
+            return Err("it is listed as deprecated".to_owned());
+        }
+        let price = model.price_on(self.today);
+        let mut unverified = self.requirements.check(&model)?;
+        unverified.extend(policy::check(self.policy, &model, price.as_ref())?);
+        Ok(Fit { distance: self.distance(&model), model, price, ends, unverified })
+    }
+
+    fn entry(&self, fit: &Fit, reason: Reason, why: String) -> Entry {
+        let Fit { model, price, ends, unverified, .. } = fit;
+        let not_before = self.registry.floor(model.route, &model.id).filter(|day| *day > self.today);
+        let charge = |price: &Price| {
+            self.token_mix
+                .map_or(if price.output > 0.0 { price.output } else { price.input }, |mix| price.charge(mix).dollars())
+        };
+        let today_charge =
+            self.resolved.price_on(self.today).map(|price| charge(&price)).filter(|charge| *charge > 0.0);
+        Entry {
+            model: model.id.clone(),
+            provider: model.provider.clone(),
+            route: model.route,
+            reason,
+            why,
+            cost: price.as_ref().map(Price::cost),
+            estimated_usd_per_million_output: price.as_ref().map(|price| price.output),
+            estimated_cost_change: price.as_ref().zip(today_charge).map(|(price, today)| charge(price) / today - 1.0),
+            ends: *ends,
+            not_before,
+            lifetime: match (ends, not_before) {
+                (Some(day), _) => format!("ends {}", wording::when(*day, self.today)),
+                (None, Some(day)) => format!("until {day} at least"),
+                (None, None) => "no end announced".to_owned(),
+            },
+            code_changes: self.code_changes(model),
+            unverified: unverified.clone(),
+            capabilities: model.capabilities.unwrap_or_default(),
+            source: model.source.clone(),
+            release_date: model.release_date.clone(),
+        }
+    }
+
+    fn code_changes(&self, model: &Model) -> Vec<String> {
+        let mut changes = BTreeSet::new();
+        let rules = model.parameters.clone().unwrap_or_default();
+        let is_same_route = model.route == self.current.route;
+        for call in self.calls.iter().filter(|call| call.is_sdk) {
+            let passed = call.passed();
+            changes.extend(rules.effects(&passed).into_iter().filter_map(|(name, effect)| match effect {
+                Effect::Rejected => Some(format!("remove {name}")),
+                Effect::Ignored => Some(format!("{name} has no effect")),
+                Effect::Replaced(value) => Some(format!("set {name} to {value}")),
+                Effect::Renamed(new) => {
+                    (is_same_route && call.sends_arguments_as_written()).then(|| format!("rename {name} to {new}"))
+                }
+            }));
+            if is_same_route
+                && call.method.contains("completions")
+                && rules.needs_responses_api(&passed, call.argument(&["tools"]).is_some())
+            {
+                changes.insert("move the call to the Responses API".to_owned());
+            }
+        }
+        let moves = match model.route {
+            _ if !is_same_route => Some(format!("switch the client and key to {}", model.route)),
+            Route::Azure => Some("create an Azure deployment".to_owned()),
+            _ => None,
+        };
+        moves.into_iter().chain(changes).collect()
+    }
+}

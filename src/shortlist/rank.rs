@@ -1,0 +1,148 @@
+//! Orders the models that fit. No public score predicts a task, so this goes by price class, age and route,
+//! and leaves quality to `test`.
+
+use super::{Fit, Reason, Search};
+use crate::{
+    domain::{Date, Price, date},
+    registry::{Model, ids},
+};
+
+/// Words that mark a model as made for one job, or as not meant for production.
+const SPECIAL: [&str; 24] = [
+    "preview",
+    "exp",
+    "beta",
+    "labs",
+    "nightly",
+    "codex",
+    "code",
+    "coder",
+    "codestral",
+    "devstral",
+    "voxtral",
+    "search",
+    "healthcare",
+    "cyber",
+    "rosalind",
+    "daybreak",
+    "customtools",
+    "translate",
+    "multi-agent",
+    "build",
+    "vibe",
+    "mythos",
+    "aya",
+    "container",
+];
+/// One unit of distance is a price that differs by a factor of e.
+const PER_YEAR_OF_AGE: f64 = 1.5;
+const FOR_SPECIAL: f64 = 3.0;
+const FOR_OTHER_ROUTE: f64 = 2.0;
+const FOR_MISSING_FACT: f64 = 0.75;
+
+type Pick<'f> = (&'f Fit, Reason, String);
+
+/// Input counts three times, as most calls read more than they write.
+fn blended(price: &Price) -> f64 {
+    3.0 * price.input + price.output
+}
+
+impl Search<'_> {
+    fn is_special(&self, id: &str) -> bool {
+        let has =
+            |id: &str, word: &str| format!("-{}-", ids::bare(id).to_ascii_lowercase()).contains(&format!("-{word}-"));
+        SPECIAL.iter().any(|word| has(id, word) && !has(&self.current.id, word))
+    }
+
+    pub(super) fn distance(&self, model: &Model) -> f64 {
+        let price_gap = match (model.price_on(self.today), self.resolved.price_on(self.today)) {
+            (Some(own), Some(current)) if !own.is_zero() && !current.is_zero() => {
+                (blended(&own) / blended(&current)).ln().abs()
+            }
+            (Some(_), _) => 0.0,
+            (None, _) => FOR_SPECIAL,
+        };
+        let released = model.release_date.as_ref().and_then(|day| day.parse::<Date>().ok());
+        let age = released.map_or(FOR_MISSING_FACT, |day| {
+            date::days_between(day, self.today).max(0) as f64 / 365.0 * PER_YEAR_OF_AGE
+        });
+        let penalties =
+            [(self.is_special(&model.id), FOR_SPECIAL), (model.route != self.current.route, FOR_OTHER_ROUTE)];
+        price_gap + age + penalties.into_iter().filter(|(applies, _)| *applies).map(|(_, penalty)| penalty).sum::<f64>()
+    }
+
+    /// Models that the policy could be checked against come first; the others fill what room is left.
+    pub(super) fn pick<'f>(
+        &self,
+        successor: Option<&'f (Fit, String)>,
+        fits: &'f [Fit],
+        limit: usize,
+    ) -> Vec<Pick<'f>> {
+        let mut picks = Vec::new();
+        for wants_verified in [true, false] {
+            let is_wanted = |fit: &Fit| fit.unverified.iter().any(|what| what.starts_with("policy")) != wants_verified;
+            let named = successor
+                .filter(|(fit, _)| is_wanted(fit))
+                .map(|(fit, why)| (fit, Reason::ProviderSuccessor, why.clone()));
+            let others = fits
+                .iter()
+                .filter(|fit| is_wanted(fit) && successor.is_none_or(|(named, _)| !is_same_model(named, fit)));
+            let mut group = self.varied(named, &others.collect::<Vec<_>>());
+            group.truncate(limit - picks.len());
+            group.sort_by_key(|(fit, reason, _)| (fit.model.route != self.current.route, *reason as u8));
+            picks.extend(group);
+        }
+        picks
+    }
+
+    /// The successor, the maker's two nearest, the cheapest, each other maker's nearest, and then the rest.
+    fn varied<'f>(&self, successor: Option<Pick<'f>>, fits: &[&'f Fit]) -> Vec<Pick<'f>> {
+        let maker = self
+            .resolved
+            .model
+            .as_ref()
+            .map_or_else(|| ids::maker(&self.current.id, self.current.route), |model| model.provider.clone());
+        let plain = |fit: &'f Fit| match fit.model.provider == maker {
+            true => (fit, Reason::SameVendor, "same maker".to_owned()),
+            false => (fit, Reason::OtherVendor, format!("another maker ({})", fit.model.provider)),
+        };
+        let general = || fits.iter().copied().filter(|fit| !self.is_special(&fit.model.id));
+        let nearest = general()
+            .filter(|fit| fit.model.provider == maker && fit.model.route == self.current.route)
+            .take(2)
+            .map(plain);
+        let has_own_route = general().any(|fit| fit.model.route == self.current.route);
+        let priced = general()
+            .filter(|fit| !has_own_route || fit.model.route == self.current.route)
+            .filter_map(|fit| Some((blended(fit.price.as_ref()?), fit)));
+        let cheapest = priced
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|(_, fit)| (fit, Reason::Cheapest, format!("the cheapest that fits on {}", fit.model.route)));
+        let mut makers = vec![maker.as_str()];
+        let first_of_maker = general().filter(|fit| {
+            let is_new = !makers.contains(&fit.model.provider.as_str());
+            makers.push(&fit.model.provider);
+            is_new
+        });
+
+        let mut picks: Vec<Pick> = Vec::new();
+        for pick in successor
+            .into_iter()
+            .chain(nearest)
+            .chain(cheapest)
+            .chain(first_of_maker.map(plain))
+            .chain(fits.iter().copied().map(plain))
+        {
+            if !picks.iter().any(|(picked, ..)| is_same_model(picked, pick.0)) {
+                picks.push(pick);
+            }
+        }
+        picks
+    }
+}
+
+/// One model, under any route's spelling.
+fn is_same_model(a: &Fit, b: &Fit) -> bool {
+    let letters = |fit: &'_ Fit| ids::undated(ids::bare(&fit.model.id)).to_ascii_lowercase().replace('.', "-");
+    a.model.provider == b.model.provider && letters(a) == letters(b)
+}

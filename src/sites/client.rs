@@ -1,0 +1,115 @@
+//! Works out who answers a call, from its client: base URL first, then settings, then class and package.
+
+use super::{
+    resolve::{External, Input, Ref, Resolver, Target},
+    sdk::{self, Host},
+    spelling::{self, Reader},
+    values::Arguments,
+};
+use crate::domain::Route;
+
+#[derive(Clone, Default)]
+pub struct Client {
+    /// The package that the call goes through.
+    pub package: String,
+    pub host: Option<Host>,
+    pub takes_prefix: bool,
+    pub region: Option<String>,
+}
+
+impl Client {
+    /// It is known to call models, so whatever it is given as the model is one.
+    pub fn is_sdk(&self) -> bool {
+        self.host.is_some() || self.takes_prefix
+    }
+
+    pub fn reader(&self) -> Reader {
+        Reader { host: self.host, takes_prefix: self.takes_prefix }
+    }
+}
+
+fn is_among(names: &[&str]) -> impl Fn(&str) -> bool {
+    move |name| names.contains(&sdk::squashed(name).as_str())
+}
+
+impl Resolver<'_> {
+    /// The client behind `callee`, for a call with these arguments.
+    pub fn client(&mut self, callee: &External, call: &Ref, arguments: &Arguments) -> Client {
+        let mut settings = Arguments::default();
+        for step in &callee.calls {
+            settings.given.extend(self.arguments(step, true).given);
+        }
+        settings.given.extend_from_slice(&arguments.given);
+
+        let by_class = callee.path.iter().filter(|_| !callee.module.is_empty()).find_map(|name| Host::named_in(name));
+        let by_package = Host::named_in(callee.module.trim_start_matches("google.adk"))
+            .filter(|_| !callee.module.ends_with("-compatible"));
+        // `anthropic.AnthropicBedrock` is Bedrock, and so is `ChatAnthropic` from `@langchain/aws`'s Bedrock module.
+        let named =
+            by_class.and(Host::named_in(&format!("{} {}", callee.module, callee.path.join(" ")))).or(by_package);
+        let first_texts: Vec<_> = callee
+            .calls
+            .iter()
+            .chain([call])
+            .filter_map(|step| step.positional(0))
+            .flat_map(|first| self.texts(&first))
+            .collect();
+        // `boto3.client("bedrock-runtime")`.
+        let by_service =
+            first_texts.iter().any(|text| text.value.starts_with("bedrock")).then_some(Host::Route(Route::Bedrock));
+        let named = named.or(by_service);
+
+        let by_request_url =
+            first_texts.iter().filter(|text| text.value.starts_with("http")).find_map(|text| Host::of_url(&text.value));
+        let is_model_api = |host: &Host| {
+            *host != Host::Elsewhere || first_texts.iter().any(|text| text.value.ends_with("/chat/completions"))
+        };
+        let by_url = self.base_url_host(&settings).or(by_request_url.filter(is_model_api));
+        let host = match (named, by_url.or_else(|| self.provider_setting(&settings))) {
+            // These clients speak one platform's protocol, whatever stands in front of it.
+            (Some(Host::Route(Route::Azure | Route::Bedrock | Route::Vertex)), _) | (_, None) => named,
+            (_, configured) => configured,
+        };
+        let takes_prefix = sdk::takes_prefix(&callee.module) && named.is_none();
+        let is_gateway = callee.module == "ai" || callee.module == "@ai-sdk/gateway";
+        let region =
+            settings.find(is_among(&sdk::REGION_ARGUMENTS)).map(|given| self.texts(&given.value)).unwrap_or_default();
+        let url_region = first_texts
+            .iter()
+            .filter(|text| text.value.contains("bedrock-runtime."))
+            .find_map(|text| text.value.split('.').find_map(spelling::region));
+        Client {
+            package: callee.module.to_string(),
+            host: host.or(is_gateway.then_some(Host::Elsewhere)),
+            takes_prefix: takes_prefix && !is_gateway,
+            region: region.iter().find_map(|text| spelling::region(&text.value)).or(url_region),
+        }
+    }
+
+    fn base_url_host(&mut self, settings: &Arguments) -> Option<Host> {
+        let url = settings.find(is_among(&sdk::BASE_URL_ARGUMENTS))?;
+        let written = self.texts(&url.value).iter().find_map(|text| Host::of_url(&text.value));
+        // With the URL set outside the code, the variables' names may still tell: `GROQ_BASE_URL`.
+        written.or_else(|| {
+            let key = settings.find(|name| sdk::squashed(name).ends_with("apikey"));
+            let variables = [url].into_iter().chain(key).flat_map(|given| self.resolve(&given.value));
+            variables.into_iter().find_map(|target| match target {
+                Target::Input(Input::Env(name)) if name.contains("LITELLM") => Some(Host::Proxy),
+                Target::Input(Input::Env(name)) => Host::named_in(&name),
+                _ => None,
+            })
+        })
+    }
+
+    fn provider_setting(&mut self, settings: &Arguments) -> Option<Host> {
+        let switch = settings.find(is_among(&["vertexai", "enterprise"]));
+        if switch.is_some_and(|given| self.json(&given.value) != false) {
+            return Some(Host::Route(Route::Vertex));
+        }
+        let provider = settings.find(is_among(&sdk::PROVIDER_ARGUMENTS))?;
+        match &self.texts(&provider.value)[..] {
+            [only] => Host::named_in(&only.value),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,305 @@
+//! Judges an ID by what stands around it, for the IDs that no call was followed to.
+//! In doubt inside code it is a use: a miss is an outage, and a false alarm costs one comment.
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Occurrence, Role,
+    facts::{Entry, Facts, Key, Kind, NodeId},
+    lang::FileKind,
+    occurrence::{ALIAS_REASON, Reading},
+    prefilter::Hit,
+    resolve::Input,
+    sdk::{self, Host},
+    source::Source,
+    spelling::{self, Likeness, Reader},
+    surroundings::{self, Place},
+};
+use crate::{
+    domain::{Route, Span},
+    registry::{Registry, ids},
+};
+
+/// Keys whose value is for people to read.
+const PROSE_KEYS: [&str; 16] = [
+    "description",
+    "help",
+    "label",
+    "title",
+    "placeholder",
+    "example",
+    "examples",
+    "display",
+    "comment",
+    "summary",
+    "tooltip",
+    "hint",
+    "keywords",
+    "tags",
+    "alt",
+    "metavar",
+];
+/// Words in the name of a list that is only checked against.
+const CHECKLIST_WORDS: [&str; 24] = [
+    "retired",
+    "deprecated",
+    "legacy",
+    "unsupported",
+    "blocked",
+    "blocklist",
+    "blacklist",
+    "denylist",
+    "excluded",
+    "exclude",
+    "removed",
+    "without",
+    "no",
+    "not",
+    "non",
+    "support",
+    "supports",
+    "supporting",
+    "capable",
+    "prefixes",
+    "patterns",
+    "requiring",
+    "obsolete",
+    "sunset",
+];
+const RECORD_KEYS: [&str; 12] = [
+    "usage",
+    "choices",
+    "stopreason",
+    "finishreason",
+    "created",
+    "createdat",
+    "timestamp",
+    "latency",
+    "latencyms",
+    "score",
+    "response",
+    "totaltokens",
+];
+const PRICE_WORDS: [&str; 6] = ["price", "prices", "pricing", "cost", "costs", "rates"];
+const CATALOGUE_WORDS: [&str; 12] = [
+    "label",
+    "title",
+    "display",
+    "description",
+    "context",
+    "window",
+    "icon",
+    "capabilities",
+    "vision",
+    "supports",
+    "limit",
+    "family",
+];
+const PICKER_WORDS: [&str; 9] =
+    ["option", "options", "item", "choices", "enum", "available", "supported", "allowed", "selectbox"];
+
+pub struct Context<'a> {
+    source: &'a Source,
+    facts: &'a Facts,
+    registry: &'a Registry,
+    /// How many IDs stand in each collection, directly or one object down.
+    members: FxHashMap<NodeId, usize>,
+    /// The same, counting only IDs whose key repeats them, as in `GPT_4O = "gpt-4o"`.
+    mirrored: FxHashMap<Option<NodeId>, usize>,
+    file_host: Option<Host>,
+}
+
+/// The occurrences behind a file's hits, and the LiteLLM aliases that it defines.
+pub fn occurrences(source: &Source, hits: &[Hit], registry: &Registry) -> Vec<Occurrence> {
+    let facts = &source.facts;
+    let mut texts: Vec<_> =
+        facts.ids().filter(|&id| facts.text(id).is_some()).map(|id| (facts.node(id).span, id)).collect();
+    texts.sort_unstable();
+    let containing = |span: Span| {
+        let (text, id) = texts[..texts.partition_point(|(text, _)| text.start <= span.start)].last()?;
+        (span.start < text.end).then_some(*id)
+    };
+    let placed: Vec<_> =
+        hits.iter().map(|hit| (hit, containing(hit.written).map(|node| Place::of(facts, node)))).collect();
+
+    let mut context = Context {
+        source,
+        facts,
+        registry,
+        members: FxHashMap::default(),
+        mirrored: FxHashMap::default(),
+        file_host: surroundings::file_host(facts),
+    };
+    for (hit, place) in &placed {
+        if let Some(place) = place.as_ref().filter(|place| context.is_whole(hit, place)) {
+            place.collections().for_each(|collection| *context.members.entry(collection).or_default() += 1);
+            *context.mirrored.entry(place.object).or_default() +=
+                usize::from(mirrors(place.name, &source.text[hit.spelled.id.clone()]));
+        }
+    }
+    placed.iter().filter_map(|(hit, place)| context.occurrence(hit, place.as_ref())).collect()
+}
+
+fn has_word(name: &str, wanted: &[&str]) -> bool {
+    sdk::words(name).iter().any(|word| wanted.contains(&word.as_str()))
+}
+
+fn mirrors(name: &str, id: &str) -> bool {
+    let (name, id) = (sdk::squashed(name), sdk::squashed(ids::bare(id)));
+    name.len() >= 2
+        && name.contains(|c: char| c.is_ascii_digit())
+        && (id.contains(name.as_str()) || name.contains(id.as_str()) || strsim::sorensen_dice(&name, &id) > 0.5)
+}
+
+impl Context<'_> {
+    /// The literal is the ID and nothing more.
+    fn is_whole(&self, hit: &Hit, place: &Place) -> bool {
+        let value = self.facts.text(place.node).unwrap_or_default().trim();
+        // What follows the ID in a URL is its method and query.
+        value == self.source.slice(hit.written)
+            || hit.spelled.id.end < hit.written.end as usize && value.starts_with(self.source.slice(hit.written))
+    }
+
+    fn occurrence(&self, hit: &Hit, place: Option<&Place>) -> Option<Occurrence> {
+        let is_code = self.source.language.file_kind() == FileKind::Code;
+        let whole = place.filter(|place| self.is_whole(hit, place));
+        // In settings, an ID may stand inside a longer value: `MODEL=id`, `${MODEL:-id}`, `--model id`.
+        let setting = match (whole, place) {
+            (Some(place), _) => Some(place.setting(self.facts)),
+            (None, Some(place)) if !is_code => surroundings::setting_before(self.source, hit.written)
+                .map(|name| name.unwrap_or(place.setting(self.facts))),
+            (None, None) if !self.source.is_parsed => surroundings::setting_before(self.source, hit.written).flatten(),
+            (None, _) => None,
+        };
+        let is_expected = setting.is_some_and(sdk::is_model_name);
+        if hit.likeness < Likeness::Listed && !is_expected {
+            return None;
+        }
+
+        let nearby = surroundings::hosting(self.facts, place, setting.unwrap_or_default());
+        let written = self.source.slice(hit.written);
+        let is_litellm = place.is_some_and(|place| place.is_under(self.facts, "litellm_params"));
+        let reader = Reader { host: nearby.host.or(self.file_host).filter(|_| !is_litellm), takes_prefix: is_litellm };
+        let spelled = spelling::read(written, reader, self.registry)?;
+        let id = &written[spelled.id.clone()];
+        let start = hit.written.start as usize;
+        let host = spelled
+            .host
+            .or(nearby.host.filter(|host| self.may_serve(*host, id)))
+            .or(self.file_host.filter(|host| self.serves(*host, id)));
+        let reading = Reading {
+            id,
+            host,
+            region: spelled.region.or(nearby.region),
+            likeness: spelling::likeness(id, self.registry),
+        };
+        let mut occurrence = Occurrence::new(
+            self.source,
+            (start + spelled.id.start..start + spelled.id.end).into(),
+            &reading,
+            self.registry,
+        );
+        occurrence.version = nearby.version.filter(|_| occurrence.route == Some(Route::Azure));
+
+        let (role, reason) = match (setting, whole) {
+            (None, _) => {
+                (Role::Mention, if place.is_some() { "part of a longer text" } else { "a comment, a key or prose" })
+            }
+            (Some(_), Some(place)) => self.role(place, id, is_expected),
+            (Some(_), None) if is_expected => (Role::Use, ""),
+            (Some(_), None) => (Role::Mention, "part of a longer text"),
+        };
+        occurrence.is_sent = role == Role::Use && !self.source.is_test();
+        occurrence.demote(role, reason);
+        if self.source.is_test() {
+            occurrence.demote(Role::Mention, "a test or a fixture");
+        }
+        match whole.and_then(|place| place.call).filter(|_| is_code) {
+            Some((function, position)) => {
+                let name = whole.map_or("", |place| place.name).into();
+                occurrence.supplies = Some(Input::Argument { function: function.into(), name, position });
+            }
+            None => occurrence.supplies_setting(setting.unwrap_or_default()),
+        }
+        Some(occurrence)
+    }
+
+    fn serves(&self, host: Host, id: &str) -> bool {
+        host.route().is_some_and(|route| self.registry.routes_of(id).contains(&route))
+    }
+
+    /// `OPENAI_MODEL=claude-…` says nothing true of the route.
+    fn may_serve(&self, host: Host, id: &str) -> bool {
+        let maker = host.route().and_then(Route::maker);
+        maker.is_none() || maker == ids::family_maker(id) && !id.contains('/') || self.serves(host, id)
+    }
+
+    fn role(&self, place: &Place, id: &str, is_expected: bool) -> (Role, &'static str) {
+        let siblings = place.siblings(self.facts);
+        let sibling_names = || siblings.iter().filter_map(Entry::name).filter(|name| *name != place.name).take(40);
+        let is_prose_key =
+            sdk::words(place.name).iter().any(|word| PROSE_KEYS.contains(&word.as_str())) && !is_expected;
+        let is_price_row = place.list.is_none() && siblings.iter().take(40).any(|entry| self.is_price(entry));
+        let mention = match () {
+            _ if place.is_compared => "a comparison",
+            _ if place.call.is_some_and(|(function, _)| sdk::only_reads_name(function)) => "only read, never called",
+            _ if place.name == "model_name" && sibling_names().any(|name| name == "litellm_params") => ALIAS_REASON,
+            _ if ["fallbacks", "model_group_alias", "model_info"].iter().any(|key| place.is_under(self.facts, key))
+                && self.source.text.contains("litellm_params") =>
+            {
+                ALIAS_REASON
+            }
+            _ if place.is_under(self.facts, "litellm_params") => return (Role::Use, ""),
+            _ if is_prose_key || ids::is_closed(id) && ids::bare(id).starts_with(char::is_uppercase) => "a label",
+            _ if ["example", "examples"].iter().any(|key| place.is_under(self.facts, key)) => "an example",
+            _ if is_price_row || has_word(place.owner(self.facts), &PRICE_WORDS) => "a price table",
+            _ if place.list.is_some() && has_word(place.name, &CHECKLIST_WORDS) => "a list that is checked against",
+            _ if sibling_names().any(|name| RECORD_KEYS.contains(&sdk::squashed(name).as_str()))
+                && !sibling_names().any(|name| name == "messages") =>
+            {
+                "a recorded result"
+            }
+            _ if self.source.path.split('/').any(|folder| matches!(folder, "locales" | "i18n" | "translations")) => {
+                "a label"
+            }
+            _ => "",
+        };
+        if !mention.is_empty() {
+            return (Role::Mention, mention);
+        }
+
+        let most_members =
+            place.collections().filter_map(|collection| self.members.get(&collection)).max().copied().unwrap_or(0);
+        let is_tried_in_turn = has_word(place.name, &["fallback", "fallbacks", "chain", "attempts", "providers"]);
+        let is_row_id =
+            matches!(sdk::squashed(place.name).as_str(), "id" | "value" | "name" | "key" | "slug") && !is_expected;
+        let is_offered = match place.list {
+            Some(list) => !is_tried_in_turn && (self.members[&list] > 1 || has_word(place.name, &PICKER_WORDS)),
+            None => {
+                mirrors(place.name, id) && self.mirrored.get(&place.object).is_some_and(|count| *count >= 3)
+                    || most_members > 1
+                        && (is_row_id
+                            || sibling_names().any(|name| has_word(name, &CATALOGUE_WORDS[..3]))
+                                && place.row_of.is_some())
+                    || most_members > 3 && sibling_names().any(|name| has_word(name, &CATALOGUE_WORDS))
+                    || most_members > 12 && !place.name.to_ascii_lowercase().contains("default")
+                    || is_row_id && has_word(place.owner(self.facts), &PICKER_WORDS)
+            }
+        };
+        match () {
+            _ if is_offered => (Role::Offered, "an entry of a picker or a catalogue"),
+            _ if is_row_id && place.name == "name" && sibling_names().any(sdk::is_model_name) => {
+                (Role::Mention, "a label")
+            }
+            _ => (Role::Use, ""),
+        }
+    }
+
+    fn is_price(&self, entry: &Entry) -> bool {
+        let Key::Named(name) = &entry.key else { return false };
+        let is_amount = matches!(self.facts.node(entry.value).kind, Kind::Number(_));
+        is_amount
+            && (has_word(name, &PRICE_WORDS) && !has_word(name, &["max", "limit", "budget"])
+                || matches!(name.as_str(), "input" | "output"))
+    }
+}

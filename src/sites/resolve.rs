@@ -1,0 +1,508 @@
+//! Follows an expression through names, members, imports and calls to what it can be.
+//!
+//! The answer may hold more than a run would ever see, since branches are not evaluated. Work is bounded by fuel.
+
+use std::sync::Arc;
+
+use super::{
+    facts::{Entry, Key, Kind, Name, NodeId, Parameter, ScopeId, TOP, field_of},
+    lang::Language,
+    modules::Modules,
+    source::Source,
+};
+use crate::domain::Span;
+
+const FUEL: u32 = 4000;
+const MAX_DEPTH: usize = 48;
+const MAX_TARGETS: usize = 64;
+
+/// Calls that give back their first argument, as far as we care.
+const PASS_ARGUMENT: [&str; 22] = [
+    "str",
+    "String",
+    "stringify",
+    "dumps",
+    "freeze",
+    "dedent",
+    "cleandoc",
+    "useState",
+    "useRef",
+    "ref",
+    "list",
+    "tuple",
+    "sorted",
+    "reversed",
+    "Set",
+    "set",
+    "frozenset",
+    "values",
+    "choice",
+    "structuredClone",
+    "deepcopy",
+    "Field",
+];
+/// Methods that give back their receiver.
+const PASS_RECEIVER: [&str; 16] = [
+    "strip",
+    "trim",
+    "lstrip",
+    "rstrip",
+    "lower",
+    "toLowerCase",
+    "toString",
+    "copy",
+    "values",
+    "filter",
+    "slice",
+    "encode",
+    "to_string",
+    "to_owned",
+    "into",
+    "as_str",
+];
+/// `get(key, default)`.
+const GETTERS: [&str; 10] =
+    ["get", "getenv", "fetch", "pop", "setdefault", "getOrDefault", "getProperty", "Getenv", "env", "config"];
+/// `value.orElse(default)`.
+const DEFAULTERS: [&str; 7] = ["default", "orElse", "unwrap_or", "unwrap_or_else", "or_else", "catch", "orElseGet"];
+
+/// A node in some file.
+#[derive(Clone)]
+pub struct Ref {
+    pub source: Arc<Source>,
+    pub id: NodeId,
+}
+
+impl Ref {
+    pub fn kind(&self) -> &Kind {
+        &self.source.facts.node(self.id).kind
+    }
+
+    pub fn span(&self) -> Span {
+        self.source.facts.node(self.id).span
+    }
+
+    /// Another node of the same file.
+    pub fn at(&self, id: NodeId) -> Ref {
+        Ref { source: self.source.clone(), id }
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        match self.kind() {
+            Kind::Object(entries) | Kind::Call(_, entries) => entries,
+            _ => &[],
+        }
+    }
+
+    pub fn positional(&self, position: usize) -> Option<Ref> {
+        self.entries()
+            .iter()
+            .filter(|entry| entry.key == Key::Positional)
+            .nth(position)
+            .map(|entry| self.at(entry.value))
+    }
+
+    pub fn named(&self, name: &str) -> Option<Ref> {
+        self.entries().iter().rfind(|entry| entry.name() == Some(name)).map(|entry| self.at(entry.value))
+    }
+
+    /// The last name of what a call calls.
+    pub fn method(&self) -> &str {
+        match self.kind() {
+            Kind::Call(callee, _) => self.source.facts.last_name(*callee),
+            _ => "",
+        }
+    }
+
+    fn identity(&self) -> (*const Source, NodeId) {
+        (Arc::as_ptr(&self.source), self.id)
+    }
+}
+
+#[derive(Clone)]
+pub enum Target {
+    /// A literal, a template, a collection, a function or a class.
+    Node(Ref),
+    Module(Arc<Source>),
+    External(External),
+    /// Set outside the code.
+    Input(Input),
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Input {
+    Env(Name),
+    /// Given by whoever calls `function`.
+    Argument {
+        function: Name,
+        name: Name,
+        position: Option<usize>,
+    },
+}
+
+/// Something reached from a package: for `new OpenAI(…).chat`, module `openai`, path `OpenAI.chat` and the one call.
+#[derive(Clone, Default)]
+pub struct External {
+    pub module: Name,
+    pub path: Vec<Name>,
+    pub calls: Vec<Ref>,
+}
+
+impl External {
+    pub fn last_name(&self) -> &str {
+        self.path.last().map_or("", |name| name)
+    }
+
+    fn is_environment(&self) -> bool {
+        matches!(self.last_name(), "env" | "environ" | "ENV" | "_ENV" | "secrets")
+    }
+}
+
+pub struct Resolver<'a> {
+    modules: &'a Modules<'a>,
+    /// Off for a quick look that parses no other file.
+    pub follows_imports: bool,
+    fuel: u32,
+    visiting: Vec<(*const Source, NodeId)>,
+    /// The calls that we have stepped into, so that a parameter takes that call's argument.
+    frames: Vec<(ScopeId, *const Source, Ref)>,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(modules: &'a Modules<'a>) -> Self {
+        Self { modules, follows_imports: true, fuel: FUEL, visiting: Vec::new(), frames: Vec::new() }
+    }
+
+    pub fn refuel(&mut self) {
+        self.fuel = FUEL;
+    }
+
+    /// Runs `work` unless `node` is already being worked on, or the fuel is gone.
+    pub fn guarded<T>(&mut self, node: &Ref, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        if self.fuel == 0 || self.visiting.len() >= MAX_DEPTH || self.visiting.contains(&node.identity()) {
+            return None;
+        }
+        self.fuel -= 1;
+        self.visiting.push(node.identity());
+        let result = work(self);
+        self.visiting.pop();
+        Some(result)
+    }
+
+    pub fn resolve(&mut self, node: &Ref) -> Vec<Target> {
+        let mut targets = self.guarded(node, |this| this.step(node)).unwrap_or_else(|| vec![Target::Unknown]);
+        targets.truncate(MAX_TARGETS);
+        targets
+    }
+
+    fn all(&mut self, source: &Arc<Source>, ids: &[NodeId]) -> Vec<Target> {
+        ids.iter().take(MAX_TARGETS).flat_map(|&id| self.resolve(&Ref { source: source.clone(), id })).collect()
+    }
+
+    fn step(&mut self, node: &Ref) -> Vec<Target> {
+        let source = &node.source;
+        match node.kind() {
+            Kind::Name(name, scope) => match &source.facts.lookup(*scope, name, node.span().start)[..] {
+                [] => {
+                    let imported = self
+                        .inherited(source, TOP, name)
+                        .into_iter()
+                        .filter(|target| !matches!(target, Target::Unknown));
+                    let global = Target::External(External { path: vec![name.clone()], ..External::default() });
+                    Some(imported.collect::<Vec<_>>()).filter(|found| !found.is_empty()).unwrap_or(vec![global])
+                }
+                values => self.all(source, values),
+            },
+            Kind::Member(owner, name) => self.member_of(&node.at(*owner), name),
+            Kind::Index(owner, index) => self.index(&node.at(*owner), &node.at(*index)),
+            Kind::Either(options) => self.all(source, options),
+            Kind::Each(collection) => {
+                self.resolve(&node.at(*collection)).iter().flat_map(|target| self.items(target)).collect()
+            }
+            Kind::Import(specifier, name) => self.import(source, specifier, name.as_deref()),
+            Kind::Parameter(parameter) => self.parameter(node, parameter),
+            Kind::Call(callee, _) => self.call(node, &node.at(*callee)),
+            Kind::Bound(..) | Kind::Test(_) | Kind::Opaque => vec![Target::Unknown],
+            _ => vec![Target::Node(node.clone())],
+        }
+    }
+
+    fn import(&mut self, from: &Arc<Source>, specifier: &str, name: Option<&str>) -> Vec<Target> {
+        if !self.follows_imports && self.modules.find(from, specifier).is_some() {
+            return vec![Target::Unknown];
+        }
+        let module = self.modules.import(from, specifier).map(Target::Module);
+        let found = match (&module, name) {
+            (Some(module), Some(name)) => self.member(module, name),
+            (module, _) => module.clone().into_iter().collect(),
+        };
+        if !found.is_empty() {
+            return found;
+        }
+        // `from package import module`.
+        let separator = if specifier.ends_with('.') { "" } else { "." };
+        let inner =
+            name.filter(|_| from.language == Language::Python).map(|name| format!("{specifier}{separator}{name}"));
+        if let Some(inner) = inner.filter(|_| self.follows_imports).and_then(|inner| self.modules.import(from, &inner))
+        {
+            return vec![Target::Module(inner)];
+        }
+        match module {
+            Some(module) if name == Some("default") => vec![module],
+            _ if module.is_some() || specifier.starts_with('.') => vec![Target::Unknown],
+            _ => {
+                let path = name.filter(|name| *name != "default").map(Name::from).into_iter().collect();
+                vec![Target::External(External { module: specifier.into(), path, calls: Vec::new() })]
+            }
+        }
+    }
+
+    /// `owner.name`, with what was assigned to it afterwards.
+    fn member_of(&mut self, owner: &Ref, name: &str) -> Vec<Target> {
+        let mut found = match owner.kind() {
+            Kind::Name(variable, scope) => {
+                let assigned = owner.source.facts.lookup(*scope, &field_of(variable, name), owner.span().start);
+                self.all(&owner.source, &assigned)
+            }
+            _ => Vec::new(),
+        };
+        for target in self.resolve(owner) {
+            found.extend(self.member(&target, name));
+        }
+        if found.is_empty() { vec![Target::Unknown] } else { found }
+    }
+
+    /// Empty if `target` is known to have no such member.
+    pub fn member(&mut self, target: &Target, name: &str) -> Vec<Target> {
+        match target {
+            Target::Node(node) => match node.kind() {
+                Kind::Object(_) => self.entry(node, name),
+                Kind::Class(scope) => self.scope_member(&node.source, *scope, name),
+                // An enum member's `.value`, or a ref's.
+                Kind::Text(_) if matches!(name, "value" | "current") => vec![target.clone()],
+                Kind::Null => Vec::new(),
+                _ => vec![Target::Unknown],
+            },
+            Target::Module(source) => {
+                let found = self.scope_member(source, TOP, name);
+                if !found.is_empty() || name == "default" {
+                    return found;
+                }
+                // CommonJS and JSON export one object.
+                let whole = self.all(source, &source.facts.member(TOP, "default"));
+                whole
+                    .iter()
+                    .filter(|whole| matches!(whole, Target::Node(_)))
+                    .flat_map(|whole| self.member(whole, name))
+                    .collect()
+            }
+            Target::External(external) if external.is_environment() => vec![Target::Input(Input::Env(name.into()))],
+            Target::External(external) => self.external_member(external, name),
+            Target::Input(Input::Argument { function, .. }) => {
+                vec![Target::Input(Input::Argument { function: function.clone(), name: name.into(), position: None })]
+            }
+            Target::Input(_) | Target::Unknown => vec![Target::Unknown],
+        }
+    }
+
+    fn external_member(&mut self, external: &External, name: &str) -> Vec<Target> {
+        if let Some(parse) = external.calls.last().filter(|call| call.method().starts_with("parse_")) {
+            // argparse: `args.model` is the default of `add_argument("--model")`.
+            let flag = format!("--{}", name.replace('_', "-"));
+            let declares = |call: &Ref| {
+                let mut texts = call.entries().iter().filter_map(|entry| call.source.facts.text(entry.value));
+                texts.any(|text| text.replace('_', "-") == flag || text == name)
+            };
+            let declared = parse.source.calls_to("add_argument").iter().map(|&id| parse.at(id)).find(declares);
+            return declared
+                .and_then(|call| call.named("default"))
+                .map_or(vec![Target::Unknown], |default| self.resolve(&default));
+        }
+        let mut longer = external.clone();
+        longer.path.push(name.into());
+        vec![Target::External(longer)]
+    }
+
+    /// A named entry of an object or a call, looking through spreads.
+    fn entry(&mut self, node: &Ref, name: &str) -> Vec<Target> {
+        let mut found = Vec::new();
+        for entry in node.entries().iter().rev() {
+            match &entry.key {
+                Key::Named(key) if key == name => {
+                    found.extend(self.resolve(&node.at(entry.value)));
+                    break;
+                }
+                Key::Spread => {
+                    for spread in self.resolve(&node.at(entry.value)) {
+                        found.extend(self.member(&spread, name));
+                    }
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+
+    fn scope_member(&mut self, source: &Arc<Source>, scope: ScopeId, name: &str) -> Vec<Target> {
+        match &source.facts.member(scope, name)[..] {
+            [] => self.inherited(source, scope, name),
+            values => self.all(source, values),
+        }
+    }
+
+    fn inherited(&mut self, source: &Arc<Source>, scope: ScopeId, name: &str) -> Vec<Target> {
+        let mut found = Vec::new();
+        for &id in &source.facts.scope(scope).inherits {
+            let base = Ref { source: source.clone(), id };
+            let bases = self.resolve(&base);
+            // Classes and modules can inherit in a circle.
+            let members =
+                self.guarded(&base, |this| bases.iter().flat_map(|base| this.member(base, name)).collect::<Vec<_>>());
+            found.extend(members.into_iter().flatten());
+        }
+        found
+    }
+
+    fn index(&mut self, owner: &Ref, index: &Ref) -> Vec<Target> {
+        let keys = self.resolve(index);
+        let key = match &keys[..] {
+            [Target::Node(key)] => Some(key.kind()),
+            _ => None,
+        };
+        if let Some(Kind::Text(name)) = key {
+            return self.member_of(owner, name);
+        }
+        let mut found = Vec::new();
+        for target in self.resolve(owner) {
+            match (&target, key) {
+                (Target::Node(list), Some(Kind::Number(position))) if let Kind::List(items) = list.kind() => {
+                    found.extend(
+                        items.get(*position as usize).into_iter().flat_map(|&item| self.resolve(&list.at(item))),
+                    );
+                }
+                _ => found.extend(self.items(&target)),
+            }
+        }
+        found
+    }
+
+    fn items(&mut self, target: &Target) -> Vec<Target> {
+        let Target::Node(node) = target else { return vec![Target::Unknown] };
+        match node.kind() {
+            Kind::List(items) => self.all(&node.source, items),
+            Kind::Object(entries) => {
+                self.all(&node.source, &entries.iter().map(|entry| entry.value).collect::<Vec<_>>())
+            }
+            // The state in `const [model] = useState("…")`.
+            Kind::Text(_) => vec![target.clone()],
+            _ => vec![Target::Unknown],
+        }
+    }
+
+    fn parameter(&mut self, node: &Ref, parameter: &Parameter) -> Vec<Target> {
+        let source = &node.source;
+        let given = |call: &Ref| call.named(&parameter.name).or_else(|| call.positional(parameter.position?));
+        let default = parameter.default.map(|default| node.at(default));
+        let frame =
+            self.frames.iter().rfind(|(scope, of, _)| *scope == parameter.function && *of == Arc::as_ptr(source));
+        if let Some(value) = frame.and_then(|(_, _, call)| given(call).or(default.clone())) {
+            return self.resolve(&value);
+        }
+        let function = source.facts.scope(parameter.function).name.clone();
+        let callers = source.calls_to(&function).iter().take(MAX_TARGETS).filter_map(|&id| given(&node.at(id)));
+        let values: Vec<_> = default.into_iter().chain(callers).chain(iterated(node, parameter)).collect();
+        let mut found: Vec<_> = values.iter().flat_map(|value| self.resolve(value)).collect();
+        // `list.map(item => …)` gave the whole list.
+        if iterated(node, parameter).is_some() {
+            found = found.iter().flat_map(|list| self.items(list)).collect();
+        }
+        if let Some(class) = parameter.class {
+            let classes = self.resolve(&node.at(class)).into_iter();
+            found.extend(
+                classes
+                    .filter(|class| !matches!(class, Target::External(External { module, .. }) if module.is_empty())),
+            );
+        }
+        found.push(Target::Input(Input::Argument {
+            function,
+            name: parameter.name.clone(),
+            position: parameter.position,
+        }));
+        found
+    }
+
+    fn call(&mut self, call: &Ref, callee: &Ref) -> Vec<Target> {
+        let method = call.method();
+        let receiver = match callee.kind() {
+            Kind::Member(receiver, _) => Some(call.at(*receiver)),
+            _ => None,
+        };
+        let (first, default) = (call.positional(0), call.named("default").or_else(|| call.named("defaultValue")));
+        match (&receiver, &first) {
+            (_, Some(key)) if GETTERS.contains(&method) && (receiver.is_some() || method != "fetch") => {
+                let mut found = match (call.source.facts.text(key.id), &receiver) {
+                    (Some(name), _) if method.to_ascii_lowercase().ends_with("env") => {
+                        vec![Target::Input(Input::Env(name.into()))]
+                    }
+                    (_, Some(receiver)) => self.index(receiver, key),
+                    _ => vec![Target::Unknown],
+                };
+                found.extend(call.positional(1).or(default).into_iter().flat_map(|default| self.resolve(&default)));
+                return found;
+            }
+            (Some(receiver), Some(default)) if DEFAULTERS.contains(&method) => {
+                let own = self.resolve(receiver).into_iter().filter(|target| !matches!(target, Target::External(_)));
+                return own.collect::<Vec<_>>().into_iter().chain(self.returned(default)).collect();
+            }
+            (_, Some(argument)) if PASS_ARGUMENT.contains(&method) => return self.resolve(argument),
+            (Some(receiver), _) if PASS_RECEIVER.contains(&method) => return self.resolve(receiver),
+            _ => {}
+        }
+        if let Some(default) = default {
+            return self.resolve(&default);
+        }
+        let mut found = Vec::new();
+        for target in self.resolve(callee) {
+            match target {
+                Target::External(mut external) => {
+                    external.calls.push(call.clone());
+                    found.push(Target::External(external));
+                }
+                Target::Node(ref function) if let Kind::Function(scope) = function.kind() => {
+                    self.frames.push((*scope, Arc::as_ptr(&function.source), call.clone()));
+                    found.extend(self.all(&function.source, &function.source.facts.scope(*scope).returns));
+                    self.frames.pop();
+                }
+                Target::Node(ref class) if matches!(class.kind(), Kind::Class(_)) => found.push(target),
+                _ => found.push(Target::Unknown),
+            }
+        }
+        found
+    }
+
+    /// A value, or what it returns if it is a closure.
+    fn returned(&mut self, node: &Ref) -> Vec<Target> {
+        match node.kind() {
+            Kind::Function(scope) => self.all(&node.source, &node.source.facts.scope(*scope).returns),
+            _ => self.resolve(node),
+        }
+    }
+}
+
+/// The list in `list.map(parameter => …)`.
+fn iterated(node: &Ref, parameter: &Parameter) -> Option<Ref> {
+    let facts = &node.source.facts;
+    let is_this_callback = |call: &Ref| {
+        call.positional(0)
+            .is_some_and(|first| matches!(first.kind(), Kind::Function(scope) if *scope == parameter.function))
+    };
+    if parameter.position != Some(0) || !facts.scope(parameter.function).name.is_empty() {
+        return None;
+    }
+    let calls = ["map", "forEach", "flatMap"].into_iter().flat_map(|method| node.source.calls_to(method));
+    let call = calls.map(|&id| node.at(id)).find(is_this_callback)?;
+    let Kind::Call(callee, _) = call.kind() else { return None };
+    let Kind::Member(list, _) = facts.node(*callee).kind else { return None };
+    Some(node.at(list))
+}

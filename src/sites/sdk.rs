@@ -1,0 +1,480 @@
+//! What we know of SDKs and frameworks, as tables. Supporting another one should mean adding a row.
+
+use heck::ToSnakeCase;
+
+use crate::domain::Route;
+
+/// Who answers a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Host {
+    Route(Route),
+    /// A LiteLLM proxy, whose model names are its own.
+    Proxy,
+    /// A host or gateway that is none of our routes.
+    Elsewhere,
+}
+
+const LOCAL: Host = Host::Route(Route::Local);
+
+/// Words that name a host in a class, a package, a setting or a variable. The first match wins,
+/// so a platform comes before the makers that it serves: `AnthropicBedrock` is Bedrock.
+const HOST_WORDS: &[(Host, &[&str])] = &[
+    (
+        LOCAL,
+        &[
+            "ollama",
+            "ollamasharp",
+            "vllm",
+            "lmstudio",
+            "llamacpp",
+            "llamafile",
+            "transformers",
+            "gpt4all",
+            "localai",
+            "mlx",
+            "fastembed",
+            "unsloth",
+            "webllm",
+        ],
+    ),
+    (Host::Route(Route::OpenRouter), &["openrouter"]),
+    (Host::Route(Route::Bedrock), &["bedrock", "bedrockruntime"]),
+    (Host::Route(Route::Vertex), &["vertex", "vertexai", "aiplatform", "googlecloud"]),
+    (Host::Route(Route::Azure), &["azure", "foundry", "aoai", "cognitiveservices"]),
+    (Host::Route(Route::Groq), &["groq"]),
+    (Host::Route(Route::Together), &["together", "togetherai"]),
+    (
+        Host::Elsewhere,
+        &[
+            "fireworks",
+            "perplexity",
+            "cerebras",
+            "deepinfra",
+            "sambanova",
+            "nvidia",
+            "replicate",
+            "voyage",
+            "voyageai",
+            "dashscope",
+            "moonshot",
+            "huggingface",
+            "watsonx",
+            "databricks",
+            "novita",
+            "nebius",
+            "siliconflow",
+            "zhipu",
+            "zhipuai",
+            "baseten",
+            "anyscale",
+            "jina",
+            "cloudflare",
+            "helicone",
+            "portkey",
+            "elevenlabs",
+            "deepgram",
+            "copilot",
+        ],
+    ),
+    (Host::Route(Route::DeepSeek), &["deepseek"]),
+    (Host::Route(Route::Mistral), &["mistral", "mistralai", "codestral"]),
+    (Host::Route(Route::Xai), &["xai", "grok"]),
+    (Host::Route(Route::Cohere), &["cohere"]),
+    (Host::Route(Route::Anthropic), &["anthropic", "claude"]),
+    (Host::Route(Route::AiStudio), &["gemini", "genai", "generativeai", "generativelanguage", "google", "googleai"]),
+    (Host::Route(Route::OpenAi), &["openai"]),
+];
+
+const API_DOMAINS: [(&str, Route); 19] = [
+    ("api.openai.com", Route::OpenAi),
+    ("api.anthropic.com", Route::Anthropic),
+    ("generativelanguage.googleapis.com", Route::AiStudio),
+    ("aiplatform.", Route::Vertex),
+    ("bedrock-runtime.", Route::Bedrock),
+    ("bedrock-mantle.", Route::Bedrock),
+    (".openai.azure.com", Route::Azure),
+    (".ai.azure.com", Route::Azure),
+    (".cognitiveservices.azure.com", Route::Azure),
+    ("api.mistral.ai", Route::Mistral),
+    ("codestral.mistral.ai", Route::Mistral),
+    ("api.x.ai", Route::Xai),
+    ("api.cohere.", Route::Cohere),
+    ("api.groq.com", Route::Groq),
+    ("api.deepseek.com", Route::DeepSeek),
+    ("api.together.", Route::Together),
+    ("openrouter.ai", Route::OpenRouter),
+    ("ollama", Route::Local),
+    ("vllm", Route::Local),
+];
+
+/// `ChatOpenAI` as `chat`, `open`, `ai`.
+pub fn words(name: &str) -> Vec<String> {
+    name.to_snake_case().split('_').map(str::to_owned).collect()
+}
+
+/// Lower case without separators, so that `modelId`, `model_id` and `model-id` are one name.
+pub fn squashed(name: &str) -> compact_str::CompactString {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+impl Host {
+    pub fn named_in(name: &str) -> Option<Host> {
+        let mut words = words(name);
+        words.extend(words.windows(2).map(<[String]>::concat).collect::<Vec<_>>());
+        HOST_WORDS
+            .iter()
+            .find(|(_, names)| names.iter().any(|name| words.iter().any(|word| word == name)))
+            .map(|(host, _)| *host)
+    }
+
+    /// `None` for text that is not a URL, or whose host is set at run time.
+    pub fn of_url(url: &str) -> Option<Host> {
+        let authority = url.split_once("://")?.1.split('/').next()?.to_ascii_lowercase();
+        if let Some((_, route)) = API_DOMAINS.iter().find(|(domain, _)| authority.contains(domain)) {
+            return Some(Host::Route(*route));
+        }
+        let is_this_machine = ["localhost", "127.", "0.0.0.0", "[::1]", "host.docker.internal"]
+            .iter()
+            .any(|name| authority.starts_with(name));
+        match authority.rsplit_once(':').map_or("", |(_, port)| port) {
+            _ if authority.contains("litellm") => Some(Host::Proxy),
+            "4000" => Some(Host::Proxy),
+            "11434" => Some(LOCAL),
+            _ if is_this_machine => Some(LOCAL),
+            _ if authority.contains(['{', '$']) => None,
+            _ => Some(Host::Elsewhere),
+        }
+    }
+
+    pub fn route(self) -> Option<Route> {
+        match self {
+            Host::Route(route) => Some(route),
+            _ => None,
+        }
+    }
+}
+
+/// The route prefixes of LiteLLM (`x/`), and of LangChain, Pydantic AI and promptfoo (`x:`).
+pub fn prefix_host(prefix: &str, separator: char) -> Option<Host> {
+    // With a slash these are a vendor's name, and part of the ID.
+    const VENDORS: [&str; 8] =
+        ["google", "mistralai", "deepseek-ai", "x-ai", "nvidia", "claude", "grok", "togethercomputer"];
+    match prefix {
+        "litellm_proxy" | "litellm" => Some(Host::Proxy),
+        _ if separator == '/' && VENDORS.contains(&prefix) => None,
+        _ if prefix.len() > 28 || prefix.contains(|c: char| !c.is_ascii_lowercase() && c != '_' && c != '-') => None,
+        "text-completion-openai" => Some(Host::Route(Route::OpenAi)),
+        // `claude-instant:…` and `mistral-nemo:12b` are models, not prefixes.
+        _ if prefix.contains('-') && !prefix.starts_with("google-") && !prefix.starts_with("openai-") => None,
+        _ => Host::named_in(prefix),
+    }
+}
+
+/// What may stand between a route prefix and the ID.
+pub const API_MODES: [&str; 10] =
+    ["converse", "invoke", "chat", "messages", "responses", "completion", "embedding", "embeddings", "models", "image"];
+
+/// Libraries that take a route prefix, and call any host.
+pub fn takes_prefix(module: &str) -> bool {
+    [
+        "litellm",
+        "langchain",
+        "pydantic_ai",
+        "dspy",
+        "crewai",
+        "aisuite",
+        "instructor",
+        "smolagents",
+        "agents",
+        "ai",
+        "@mastra",
+        "@openai/agents",
+        "any_llm",
+        "llama_index",
+        "llamaindex",
+    ]
+    .iter()
+    .any(|name| module.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '/', '_'])))
+}
+
+/// A Vercel AI SDK provider, which is called with the model's ID.
+pub fn is_provider_package(module: &str) -> bool {
+    let is_helper = ["react", "vue", "svelte", "rsc", "provider", "provider-utils", "mcp", "ui-utils"]
+        .iter()
+        .any(|name| module.ends_with(&format!("sdk/{name}")));
+    (module.starts_with("@ai-sdk/") && !is_helper)
+        || module.contains("ai-sdk-provider")
+        || module.contains("-ai-provider")
+}
+
+/// Arguments that name the model, the more telling first.
+pub const MODEL_ARGUMENTS: [&str; 10] = [
+    "model",
+    "modelid",
+    "modelname",
+    "engine",
+    "azuredeployment",
+    "deploymentname",
+    "deployment",
+    "deploymentid",
+    "azureopenaiapideploymentname",
+    "foundationmodel",
+];
+
+/// A key, variable or flag whose value is a model.
+pub fn is_model_name(name: &str) -> bool {
+    const QUALIFIERS: [&str; 9] = ["id", "name", "arn", "identifier", "slug", "default", "version", "str", "key"];
+    const ROLES: [&str; 6] = ["model", "models", "llm", "engine", "deployment", "modelid"];
+    let words = words(name);
+    let head = words.iter().rfind(|word| !QUALIFIERS.contains(&word.as_str()));
+    head.is_some_and(|head| ROLES.contains(&head.as_str()))
+        || words.first().is_some_and(|first| first == "model" && words.len() == 2)
+}
+
+pub const BASE_URL_ARGUMENTS: [&str; 11] = [
+    "baseurl",
+    "apibase",
+    "basepath",
+    "endpoint",
+    "azureendpoint",
+    "openaiapibase",
+    "apiurl",
+    "url",
+    "serverurl",
+    "baseuri",
+    "uribase",
+];
+pub const PROVIDER_ARGUMENTS: [&str; 7] =
+    ["provider", "modelprovider", "customllmprovider", "apitype", "vendor", "llmprovider", "backend"];
+pub const REGION_ARGUMENTS: [&str; 6] =
+    ["region", "regionname", "awsregion", "awsregionname", "location", "vertexlocation"];
+
+/// Arguments that are looked for when they are assigned to an options object after it was made.
+pub const ASSIGNED_ARGUMENTS: [&str; 9] =
+    ["model", "temperature", "top_p", "top_k", "max_tokens", "tools", "response_format", "system", "base_url"];
+
+/// Arguments that hold more arguments.
+pub fn groups_arguments(name: &str) -> bool {
+    const GROUPS: [&str; 19] = [
+        "body",
+        "json",
+        "data",
+        "config",
+        "configuration",
+        "generationconfig",
+        "inferenceconfig",
+        "modelkwargs",
+        "parameters",
+        "options",
+        "thinking",
+        "thinkingconfig",
+        "reasoning",
+        "outputconfig",
+        "modelsettings",
+        "httpoptions",
+        "toolconfig",
+        "extrabody",
+        "litellmparams",
+    ];
+    GROUPS.contains(&squashed(name).as_str())
+}
+
+/// Constructors of such a group.
+pub fn builds_arguments(name: &str) -> bool {
+    name == "dict"
+        || ["Config", "Configuration", "Options", "Settings", "Params", "Request"]
+            .iter()
+            .any(|ending| name.ends_with(ending))
+}
+
+/// Constructors of messages, tools and schemas.
+pub fn builds_content(name: &str) -> bool {
+    ["dict", "tool", "jsonSchema", "Tool", "FunctionDeclaration", "Schema", "Content", "Part", "from_text"]
+        .contains(&name)
+        || name.ends_with("Message")
+}
+
+/// Methods whose arguments are worth following through variables.
+pub fn may_send_request(method: &str) -> bool {
+    const METHODS: [&str; 33] = [
+        "create",
+        "stream",
+        "parse",
+        "completion",
+        "acompletion",
+        "embedding",
+        "aembedding",
+        "chat",
+        "complete",
+        "generate",
+        "embed",
+        "embedmany",
+        "rerank",
+        "generatecontent",
+        "generatecontentstream",
+        "embedcontent",
+        "getgenerativemodel",
+        "generativemodel",
+        "generatetext",
+        "streamtext",
+        "generateobject",
+        "streamobject",
+        "converse",
+        "conversestream",
+        "invokemodel",
+        "invokemodelwithresponsestream",
+        "fetch",
+        "post",
+        "request",
+        "createchatcompletion",
+        "createcompletion",
+        "createembedding",
+        "initchatmodel",
+    ];
+    METHODS.contains(&squashed(method).as_str())
+        || method.starts_with("Chat") && Host::named_in(method).is_some()
+        || method.ends_with("Command") && (method.starts_with("Converse") || method.starts_with("InvokeModel"))
+}
+
+/// The endings of SDK method paths, for a client that we cannot trace. Each tells its host if only one has it.
+pub const METHOD_PATHS: [(&str, Option<Route>); 11] = [
+    ("completions.create", None),
+    ("completions.parse", None),
+    ("completions.stream", None),
+    ("responses.create", None),
+    ("responses.parse", None),
+    ("embeddings.create", None),
+    ("ChatCompletion.create", None),
+    ("models.generate_content", None),
+    ("models.generateContent", None),
+    (".converse", Some(Route::Bedrock)),
+    (".invoke_model", Some(Route::Bedrock)),
+];
+
+/// Functions whose first argument is the model.
+pub fn takes_model_first(name: &str) -> bool {
+    const FUNCTIONS: [&str; 27] = [
+        "init_chat_model",
+        "initChatModel",
+        "init_embeddings",
+        "GenerativeModel",
+        "from_pretrained",
+        "SentenceTransformer",
+        "CrossEncoder",
+        "Agent",
+        "create_agent",
+        "create_react_agent",
+        "LM",
+        "LLM",
+        "completion",
+        "acompletion",
+        "from_provider",
+        "gateway",
+        "OpenAIModel",
+        "OpenAIChatModel",
+        "OpenAIResponsesModel",
+        "AnthropicModel",
+        "GeminiModel",
+        "GoogleModel",
+        "GroqModel",
+        "MistralModel",
+        "BedrockConverseModel",
+        "LiteLlm",
+        "LiteLLMModel",
+    ];
+    FUNCTIONS.contains(&name)
+}
+
+/// Classes that pick a model themselves when given none: how the package's name starts, the class, and its pick.
+pub const LIBRARY_DEFAULTS: [(&str, &str, &str); 7] = [
+    ("langchain", "ChatOpenAI", "gpt-3.5-turbo"),
+    ("@langchain", "ChatOpenAI", "gpt-3.5-turbo"),
+    ("langchain", "OpenAI", "gpt-3.5-turbo-instruct"),
+    ("@langchain", "OpenAI", "gpt-3.5-turbo-instruct"),
+    ("langchain", "OpenAIEmbeddings", "text-embedding-ada-002"),
+    ("@langchain", "OpenAIEmbeddings", "text-embedding-ada-002"),
+    ("llama_index", "OpenAI", "gpt-3.5-turbo"),
+];
+
+/// Functions that take a model's name to compare, count, price or print, and send it nowhere.
+pub fn only_reads_name(function: &str) -> bool {
+    const WHOLE: [&str; 28] = [
+        "startswith",
+        "endswith",
+        "includes",
+        "contains",
+        "has",
+        "indexof",
+        "find",
+        "replace",
+        "replaceall",
+        "match",
+        "search",
+        "test",
+        "equals",
+        "equalsignorecase",
+        "hasprefix",
+        "hassuffix",
+        "print",
+        "println",
+        "printf",
+        "log",
+        "debug",
+        "info",
+        "warn",
+        "warning",
+        "error",
+        "split",
+        "removeprefix",
+        "literal",
+    ];
+    const WORDS: [&str; 21] = [
+        "tiktoken",
+        "encoding",
+        "encoder",
+        "tokenizer",
+        "tokens",
+        "token",
+        "cost",
+        "price",
+        "pricing",
+        "usage",
+        "expect",
+        "assert",
+        "mock",
+        "error",
+        "exception",
+        "supports",
+        "log",
+        "track",
+        "equal",
+        "capture",
+        "record",
+    ];
+    WHOLE.contains(&squashed(function).as_str()) || words(function).iter().any(|word| WORDS.contains(&word.as_str()))
+}
+
+/// Text that makes a file worth parsing even if it holds no model ID, as it may hold a call.
+pub const SIGNS: [&str; 21] = [
+    "openai",
+    "anthropic",
+    "genai",
+    "generativeai",
+    "generative-ai",
+    "bedrock",
+    "litellm",
+    "langchain",
+    "ai-sdk",
+    "groq",
+    "ompletions.create",
+    "essages.create",
+    "esponses.create",
+    "mbeddings.create",
+    "generatecontent",
+    "generate_content",
+    "generatetext",
+    "streamtext",
+    "generateobject",
+    "streamobject",
+    "together_api",
+];

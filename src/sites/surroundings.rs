@@ -1,0 +1,217 @@
+//! What stands around a literal: its name, its collection, its call, and the settings beside it.
+
+use super::{
+    facts::{Entry, Facts, Key, Kind, NodeId},
+    sdk::{self, Host},
+    source::Source,
+    spelling,
+};
+use crate::domain::{Route, Span};
+
+/// Siblings beyond this many are not read, so that a huge table costs no more than its size.
+const MOST_SIBLINGS: usize = 200;
+
+#[derive(Default)]
+pub struct Place<'a> {
+    pub node: NodeId,
+    /// The key, variable or parameter that takes the value.
+    pub name: &'a str,
+    pub list: Option<NodeId>,
+    /// The object or call that has the value as a named entry.
+    pub object: Option<NodeId>,
+    /// The collection that this object is one row of.
+    pub row_of: Option<NodeId>,
+    /// The function that it is passed to, with its position if it has no name.
+    pub call: Option<(&'a str, Option<usize>)>,
+    pub is_compared: bool,
+}
+
+fn ancestors(facts: &Facts, node: NodeId) -> impl Iterator<Item = (NodeId, NodeId)> {
+    let step = |child: NodeId| facts.node(child).parent.map(|parent| (child, parent));
+    std::iter::successors(step(node), move |&(_, parent)| step(parent)).take(40)
+}
+
+fn entries(facts: &Facts, node: NodeId) -> &[Entry] {
+    match &facts.node(node).kind {
+        Kind::Object(entries) | Kind::Call(_, entries) => entries,
+        _ => &[],
+    }
+}
+
+/// Entries are lowered in order, so their values' numbers rise, except where a YAML alias points back.
+fn entry_for(entries: &[Entry], value: NodeId) -> Option<&Entry> {
+    let sorted = entries.binary_search_by_key(&value, |entry| entry.value).ok().map(|at| &entries[at]);
+    sorted.or_else(|| entries.iter().find(|entry| entry.value == value))
+}
+
+/// The name that `parent` gives to `child`.
+fn name_given(facts: &Facts, child: NodeId, parent: NodeId) -> Option<&str> {
+    match &facts.node(parent).kind {
+        Kind::Bound(name, _) => Some(name),
+        Kind::Parameter(parameter) => Some(&parameter.name),
+        _ => entry_for(entries(facts, parent), child)?.name(),
+    }
+}
+
+fn names_above(facts: &Facts, node: NodeId) -> impl Iterator<Item = &str> {
+    ancestors(facts, node).filter_map(|(child, parent)| name_given(facts, child, parent))
+}
+
+impl<'a> Place<'a> {
+    pub fn of(facts: &'a Facts, node: NodeId) -> Self {
+        let mut place = Place { node, ..Place::default() };
+        for (child, parent) in ancestors(facts, node) {
+            let name = name_given(facts, child, parent);
+            match &facts.node(parent).kind {
+                Kind::Test(_) => place.is_compared = true,
+                // A key that is looked up, or the values of a `Literal[…]` type.
+                Kind::Index(_, index) if *index == child => place.is_compared = true,
+                Kind::Member(_, method) if sdk::only_reads_name(method) => place.is_compared = true,
+                Kind::List(_) => drop(place.list.get_or_insert(parent)),
+                Kind::Call(callee, arguments) if *callee != child && place.call.is_none() => {
+                    let position =
+                        arguments.iter().position(|entry| entry.value == child && entry.key == Key::Positional);
+                    place.call = Some((facts.last_name(*callee), position.filter(|_| place.name.is_empty())));
+                }
+                _ => {}
+            }
+            let is_container = !entries(facts, parent).is_empty();
+            if let Some(name) = name.filter(|_| place.name.is_empty()) {
+                (place.name, place.object) = (name, is_container.then_some(parent));
+                let is_collection = |id: &NodeId| matches!(facts.node(*id).kind, Kind::List(_) | Kind::Object(_));
+                place.row_of = place.object.and_then(|object| facts.node(object).parent).filter(is_collection);
+            }
+            // The object's own place matters only if it is handed straight to a call.
+            if place.is_compared || !place.name.is_empty() && !(is_container && place.object == Some(parent)) {
+                break;
+            }
+        }
+        place
+    }
+
+    pub fn collections(&self) -> impl Iterator<Item = NodeId> {
+        [self.list, self.object.filter(|_| self.list.is_none()), self.row_of.filter(|_| self.list.is_none())]
+            .into_iter()
+            .flatten()
+    }
+
+    pub fn siblings(&self, facts: &'a Facts) -> &'a [Entry] {
+        self.object.map_or(&[], |object| entries(facts, object))
+    }
+
+    /// The name of the object that holds the value.
+    pub fn owner(&self, facts: &'a Facts) -> &'a str {
+        names_above(facts, self.node).nth(1).unwrap_or_default()
+    }
+
+    pub fn is_under(&self, facts: &Facts, key: &str) -> bool {
+        names_above(facts, self.node).any(|name| name == key)
+    }
+
+    /// What the value is a setting for. A general key such as `value` or `default` takes its meaning from nearby.
+    pub fn setting(&self, facts: &'a Facts) -> &'a str {
+        let text_of = |entry: &Entry| facts.text(entry.value);
+        if !matches!(self.name, "value" | "default" | "defaultValue" | "name" | "id" | "") {
+            return self.name;
+        }
+        let siblings = self.siblings(facts).iter().take(MOST_SIBLINGS);
+        let label = siblings
+            .filter(|entry| entry.value != self.node && matches!(entry.name(), None | Some("name" | "key")))
+            .find_map(text_of);
+        let owner = Some(self.owner(facts))
+            .filter(|_| self.row_of.is_none_or(|rows| matches!(facts.node(rows).kind, Kind::Object(_))));
+        let function = self.call.map(|(function, _)| function);
+        [label.filter(|label| !label.contains(' ')), owner, function]
+            .into_iter()
+            .flatten()
+            .find(|name| sdk::is_model_name(name))
+            .unwrap_or(self.name)
+    }
+}
+
+/// The setting that an ID inside a longer text is the value of: `MODEL=id`, `"model": "id"`, `--model id`, `${X:-id}`.
+/// `Some(None)` for a default whose variable has no telling name, as in `model: ${X:-id}`.
+pub fn setting_before(source: &Source, span: Span) -> Option<Option<&str>> {
+    const QUOTES: [char; 5] = ['"', '\'', '\\', ' ', '\t'];
+    let is_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-');
+    let nearby = source.text.floor_char_boundary((span.start as usize).saturating_sub(200));
+    let mut before = source.text[nearby..span.start as usize].rsplit(['\n', '\r']).next()?;
+    if ["#", "//", "*", ";", "<!--"].iter().any(|comment| before.trim_start().starts_with(comment))
+        || before.contains(" # ")
+    {
+        return None;
+    }
+    let mut is_default = false;
+    loop {
+        let unquoted = before.trim_end_matches(QUOTES);
+        let assigned = [":-", ":=", "=>", "||", "=", ":"].iter().find_map(|sign| unquoted.strip_suffix(sign));
+        let name_end = assigned.unwrap_or(unquoted).trim_end_matches(QUOTES);
+        let (rest, name) = name_end.split_at(name_end.trim_end_matches(is_name).len());
+        if sdk::is_model_name(name) && (assigned.is_some() || name.starts_with("--")) {
+            return Some(Some(name));
+        }
+        match ["${{", "${"]
+            .iter()
+            .find_map(|opening| rest.trim_end().strip_suffix(opening))
+            .filter(|_| assigned.is_some())
+        {
+            Some(outer) => (before, is_default) = (outer, true),
+            None => return is_default.then_some(None),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Hosting {
+    pub host: Option<Host>,
+    pub region: Option<String>,
+    pub version: Option<String>,
+}
+
+/// What the keys above a value and the settings beside it say of where the model is served. The nearest wins.
+pub fn hosting(facts: &Facts, place: Option<&Place>, setting: &str) -> Hosting {
+    let mut hosting = Hosting::default();
+    let mut named = Host::named_in(setting);
+    let own_words = sdk::words(setting);
+    for (child, parent) in place.into_iter().flat_map(|place| ancestors(facts, place.node)).take(8) {
+        for entry in entries(facts, parent).iter().take(MOST_SIBLINGS) {
+            let (Some(name), Some(value)) = (entry.name(), facts.text(entry.value)) else { continue };
+            let key = sdk::squashed(name);
+            // In a flat file, `LLM_BASE_URL` goes with `LLM_MODEL`, and not with `EMBEDDING_MODEL`.
+            let is = |roles: &[&str]| {
+                let mut qualifiers = roles.iter().filter_map(|role| key.strip_suffix(role));
+                qualifiers.any(|qualifier| qualifier.is_empty() || own_words.concat().starts_with(qualifier))
+            };
+            if is(&sdk::BASE_URL_ARGUMENTS)
+                && named.is_none_or(|named| named.route().is_some_and(|route| route.maker().is_some()))
+            {
+                hosting.host =
+                    hosting.host.or(Host::of_url(value).filter(|host| *host != Host::Elsewhere || key != "url"));
+            } else if is(&sdk::PROVIDER_ARGUMENTS) || key == "type" {
+                named = named.or(Host::named_in(value));
+            } else if is(&sdk::REGION_ARGUMENTS) {
+                hosting.region = hosting.region.take().or(spelling::region(value));
+            } else if key == "version" || is(&["modelversion"]) {
+                hosting.version = hosting.version.take().or(Some(value.to_owned()));
+            }
+        }
+        named = named.or(name_given(facts, child, parent).and_then(Host::named_in));
+    }
+    hosting.host = hosting.host.or(named);
+    hosting
+}
+
+/// The host of a file's SDK, if it imports only one.
+pub fn file_host(facts: &Facts) -> Option<Host> {
+    let mut hosts = facts.nodes.iter().filter_map(|node| match &node.kind {
+        Kind::Import(module, name) if !module.starts_with('.') => {
+            Host::named_in(module).and(Host::named_in(&format!("{module} {}", name.as_deref().unwrap_or_default())))
+        }
+        Kind::Text(url) if url.starts_with("https://") => {
+            Host::of_url(url).filter(|host| host.route().is_some_and(Route::is_hosted))
+        }
+        _ => None,
+    });
+    let first = hosts.next()?;
+    hosts.all(|host| host == first).then_some(first)
+}

@@ -1,0 +1,275 @@
+//! Reads resolved expressions as strings, as a call's arguments, and as JSON.
+//! What is known only at run time becomes a placeholder: `{{name}}`.
+
+use std::ops::Range;
+
+use serde_json::{Map, Value, json};
+
+use super::{
+    facts::{Key, Kind, Name, field_of},
+    resolve::{Input, Ref, Resolver, Target},
+    sdk,
+};
+use crate::domain::Span;
+
+/// A template with several choices in it multiplies out to at most this many strings.
+const MAX_TEXTS: usize = 32;
+const MAX_TEXT_BYTES: usize = 1 << 20;
+
+pub fn is_placeholder(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.starts_with("{{") && text.find("}}") == Some(text.len() - 2))
+}
+
+/// A string, and the literal that each stretch of it came from.
+#[derive(Clone, Default)]
+pub struct Text {
+    pub value: String,
+    pieces: Vec<(Range<usize>, Ref)>,
+}
+
+impl Text {
+    pub fn literal(node: &Ref, value: &str) -> Self {
+        Self { value: value.to_owned(), pieces: vec![(0..value.len(), node.clone())] }
+    }
+
+    fn followed_by(&self, next: &Text) -> Text {
+        let shift = self.value.len();
+        let shifted = next.pieces.iter().map(|(range, node)| (range.start + shift..range.end + shift, node.clone()));
+        Text { value: self.value.clone() + &next.value, pieces: self.pieces.iter().cloned().chain(shifted).collect() }
+    }
+
+    /// Where `range` of this string is written: the literal, the span in it, and whether all of it is there.
+    pub fn origin(&self, range: Range<usize>) -> Option<(Ref, Span, bool)> {
+        let (piece, node) = self.pieces.iter().find(|(piece, _)| piece.contains(&range.start))?;
+        let written = &self.value[range.start..range.end.min(piece.end)];
+        // Quotes and escapes shift offsets, so the same occurrence is looked for in the source.
+        let earlier = self.value[piece.start..range.start].matches(written).count();
+        let found = node.source.slice(node.span()).match_indices(written).nth(earlier);
+        let start = node.span().start as usize + found.map_or(0, |(at, _)| at);
+        let span = found.map_or(node.span(), |_| (start..start + written.len()).into());
+        Some((node.clone(), span, found.is_some() && range.end <= piece.end))
+    }
+}
+
+/// A named argument, wherever it is written.
+#[derive(Clone)]
+pub struct Given {
+    pub name: Name,
+    pub value: Ref,
+    /// Name and value together, in the value's file.
+    pub span: Span,
+}
+
+#[derive(Default)]
+pub struct Arguments {
+    pub given: Vec<Given>,
+    /// Where further arguments come from that cannot be read.
+    pub hidden: Vec<Option<Input>>,
+}
+
+impl Arguments {
+    /// Later arguments override earlier ones.
+    pub fn find(&self, is_wanted: impl Fn(&str) -> bool) -> Option<&Given> {
+        self.given.iter().rfind(|given| is_wanted(&given.name))
+    }
+}
+
+fn placeholder(node: &Ref) -> String {
+    let facts = &node.source.facts;
+    let name = match node.kind() {
+        Kind::Call(..) => node
+            .positional(0)
+            .map(|first| facts.last_name(first.id))
+            .filter(|name| !name.is_empty())
+            .unwrap_or(node.method()),
+        Kind::Index(owner, key) => facts.text(*key).unwrap_or(facts.last_name(*owner)),
+        Kind::Each(list) => facts.last_name(*list),
+        _ => facts.last_name(node.id),
+    };
+    format!("{{{{{}}}}}", if name.is_empty() { "value" } else { name })
+}
+
+impl Resolver<'_> {
+    /// The strings that `node` can be.
+    pub fn texts(&mut self, node: &Ref) -> Vec<Text> {
+        self.resolve(node).iter().flat_map(|target| self.texts_of(target)).collect()
+    }
+
+    pub fn texts_of(&mut self, target: &Target) -> Vec<Text> {
+        let Target::Node(node) = target else { return Vec::new() };
+        match node.kind() {
+            Kind::Text(value) => vec![Text::literal(node, value)],
+            Kind::Template(parts) => self.guarded(node, |this| this.joined(node, parts)).unwrap_or_default(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn joined(&mut self, template: &Ref, parts: &[u32]) -> Vec<Text> {
+        let mut texts = vec![Text::default()];
+        for part in parts.iter().map(|&part| template.at(part)) {
+            let mut options = Vec::new();
+            for target in self.resolve(&part) {
+                match &target {
+                    Target::Node(node) if let Kind::Number(number) = node.kind() => {
+                        options.push(Text { value: number.to_string(), pieces: Vec::new() })
+                    }
+                    _ => options.extend(self.texts_of(&target)),
+                }
+            }
+            options.retain(|option| option.value.len() + texts[0].value.len() < MAX_TEXT_BYTES);
+            if options.is_empty() {
+                options.push(Text { value: placeholder(&part), pieces: Vec::new() });
+            }
+            texts = texts
+                .iter()
+                .flat_map(|start| options.iter().map(|option| start.followed_by(option)))
+                .take(MAX_TEXTS)
+                .collect();
+        }
+        texts
+    }
+
+    /// A call's named arguments, with those in option objects and spreads.
+    /// Unless `follows_names`, only what is written in the call itself is read.
+    pub fn arguments(&mut self, call: &Ref, follows_names: bool) -> Arguments {
+        let mut arguments = Arguments::default();
+        self.collect(call, follows_names, &mut arguments);
+        arguments
+    }
+
+    fn collect(&mut self, node: &Ref, follows_names: bool, into: &mut Arguments) {
+        for entry in node.entries() {
+            let value = node.at(entry.value);
+            match &entry.key {
+                Key::Named(name) => {
+                    self.add(Given { name: name.clone(), value, span: entry.span }, follows_names, into)
+                }
+                Key::Spread if follows_names => self.spread(&value, true, into),
+                Key::Positional if matches!(value.kind(), Kind::Object(_)) => self.collect(&value, follows_names, into),
+                Key::Positional if follows_names => self.spread(&value, node.entries().len() == 1, into),
+                Key::Spread | Key::Positional => {}
+            }
+        }
+    }
+
+    fn add(&mut self, given: Given, follows_names: bool, into: &mut Arguments) {
+        let value = given.value.clone();
+        let is_group = sdk::groups_arguments(&given.name);
+        into.given.push(given);
+        if is_group && follows_names {
+            self.spread(&value, true, into);
+        }
+    }
+
+    /// `is_expected` says that `value` should hold arguments, so that failing to read it hides some.
+    fn spread(&mut self, value: &Ref, is_expected: bool, into: &mut Arguments) {
+        for target in self.resolve(value) {
+            let group = match target {
+                Target::Node(object) if matches!(object.kind(), Kind::Object(_)) => object,
+                Target::Node(_) => continue,
+                // `dict(…)`, or an SDK's own class for a group of settings.
+                Target::External(external)
+                    if sdk::builds_arguments(external.last_name()) && !external.calls.is_empty() =>
+                {
+                    external.calls[external.calls.len() - 1].clone()
+                }
+                Target::Input(input) if is_expected => {
+                    into.hidden.push(Some(input));
+                    continue;
+                }
+                _ => {
+                    into.hidden.extend(is_expected.then_some(None));
+                    continue;
+                }
+            };
+            self.guarded(&group, |this| this.collect(&group, true, into));
+        }
+        // `params["temperature"] = 0`, after the object was made.
+        if let Kind::Name(variable, scope) = value.kind() {
+            for name in sdk::ASSIGNED_ARGUMENTS {
+                for id in value.source.facts.lookup(*scope, &field_of(variable, name), value.span().start) {
+                    into.given.push(Given { name: name.into(), value: value.at(id), span: value.at(id).span() });
+                }
+            }
+        }
+    }
+
+    /// The first value that `node` can be read as. An SDK's helper call becomes an object with `$call` and `$args`.
+    pub fn json(&mut self, node: &Ref) -> Value {
+        let targets = self.resolve(node);
+        // What a caller passes is an example at best, and a default is not what the app sends.
+        let known =
+            targets.iter().filter(|target| !matches!(target, Target::Node(node) if matches!(node.kind(), Kind::Null)));
+        let value = known.into_iter().find_map(|target| self.json_of(target));
+        let is_null = !targets.is_empty()
+            && targets.iter().all(|target| matches!(target, Target::Node(node) if matches!(node.kind(), Kind::Null)));
+        value.unwrap_or_else(|| if is_null { Value::Null } else { placeholder(node).into() })
+    }
+
+    fn json_of(&mut self, target: &Target) -> Option<Value> {
+        let node = match target {
+            Target::Node(node) => node,
+            Target::External(external) => return self.helper_call(external.calls.last()?, &external.path),
+            _ => return None,
+        };
+        match node.kind() {
+            Kind::Number(number) if number.fract() == 0.0 && number.abs() < 1e15 => Some((*number as i64).into()),
+            Kind::Number(number) => Some((*number).into()),
+            Kind::Bool(flag) => Some((*flag).into()),
+            Kind::Template(parts) if let Some(joined) = self.joined_lists(node, parts) => Some(joined),
+            Kind::Text(_) | Kind::Template(_) => Some(self.texts_of(target).into_iter().next()?.value.into()),
+            Kind::List(items) => {
+                self.guarded(node, |this| items.iter().flat_map(|&item| this.list_items(&node.at(item))).collect())
+            }
+            Kind::Object(_) => self.guarded(node, |this| this.object(node).into()),
+            _ => None,
+        }
+    }
+
+    /// Python's `[a] + history + [b]`.
+    fn joined_lists(&mut self, sum: &Ref, parts: &[u32]) -> Option<Value> {
+        let values: Vec<_> = self.guarded(sum, |this| parts.iter().map(|&part| this.json(&sum.at(part))).collect())?;
+        values.iter().any(Value::is_array).then(|| values.into_iter().flat_map(into_items).collect())
+    }
+
+    fn list_items(&mut self, item: &Ref) -> Vec<Value> {
+        match item.kind() {
+            Kind::Each(list) => into_items(self.json(&item.at(*list))),
+            _ => vec![self.json(item)],
+        }
+    }
+
+    fn object(&mut self, node: &Ref) -> Map<String, Value> {
+        let mut members = Map::new();
+        for entry in node.entries() {
+            match &entry.key {
+                Key::Named(name) => drop(members.insert(name.to_string(), self.json(&node.at(entry.value)))),
+                Key::Spread => {
+                    members.extend(self.json(&node.at(entry.value)).as_object().cloned().unwrap_or_default())
+                }
+                Key::Positional => {}
+            }
+        }
+        members
+    }
+
+    fn helper_call(&mut self, call: &Ref, path: &[Name]) -> Option<Value> {
+        let name = path.last().filter(|name| sdk::builds_content(name))?;
+        self.guarded(call, |this| {
+            let positional: Vec<_> =
+                (0..).map_while(|position| call.positional(position)).map(|argument| this.json(&argument)).collect();
+            let mut members = this.object(call);
+            if name != "dict" {
+                members.extend([("$call".to_owned(), json!(name.as_str())), ("$args".to_owned(), positional.into())]);
+            }
+            members.into()
+        })
+    }
+}
+
+fn into_items(value: Value) -> Vec<Value> {
+    match value {
+        Value::Array(items) => items,
+        other => vec![other],
+    }
+}

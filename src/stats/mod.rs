@@ -1,0 +1,91 @@
+//! The statistics behind a verdict. Nothing here knows about models.
+
+mod permutation;
+
+pub use permutation::{Tails, exact_pass_test, shuffle_test};
+use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
+use statrs::stats_tests::{Alternative, fishers_exact};
+
+const RESAMPLES: usize = 2000;
+
+/// A generator whose stream is the same on every platform and release, so that a seed can be published.
+pub type Random = ChaCha8Rng;
+
+pub fn seeded(seed: u64) -> Random {
+    Random::seed_from_u64(seed)
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Tally {
+    pub passes: usize,
+    pub runs: usize,
+}
+
+impl Tally {
+    pub fn failures(self) -> usize {
+        self.runs - self.passes
+    }
+
+    /// `None` without runs.
+    pub fn rate(self) -> Option<f64> {
+        (self.runs > 0).then(|| self.passes as f64 / self.runs as f64)
+    }
+
+    pub fn add(&mut self, passed: bool) {
+        self.passes += usize::from(passed);
+        self.runs += 1;
+    }
+}
+
+impl FromIterator<bool> for Tally {
+    fn from_iter<I: IntoIterator<Item = bool>>(outcomes: I) -> Self {
+        let mut tally = Self::default();
+        outcomes.into_iter().for_each(|passed| tally.add(passed));
+        tally
+    }
+}
+
+impl std::fmt::Display for Tally {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/{}", self.passes, self.runs)
+    }
+}
+
+/// Fisher's exact test, two-sided.
+pub fn fisher(a: Tally, b: Tally) -> f64 {
+    let table = [a.passes, a.failures(), b.passes, b.failures()].map(|count| count as u64);
+    fishers_exact(&table, Alternative::TwoSided).unwrap_or(1.0).min(1.0)
+}
+
+/// The q-value of each p-value, in the same order.
+pub fn benjamini_hochberg(p_values: &[f64]) -> Vec<f64> {
+    let mut order: Vec<_> = (0..p_values.len()).collect();
+    order.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
+    let (mut q_values, mut smallest) = (vec![1.0; p_values.len()], 1.0_f64);
+    for (rank, &index) in order.iter().enumerate().rev() {
+        smallest = smallest.min(p_values[index] * p_values.len() as f64 / (rank + 1) as f64);
+        q_values[index] = smallest;
+    }
+    q_values
+}
+
+/// `None` for no values.
+pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.into_iter().fold((0.0, 0usize), |(sum, count), value| (sum + value, count + 1));
+    (count > 0).then(|| sum / count as f64)
+}
+
+/// Interpolates between ranks, as NumPy does by default. `None` for no values.
+pub fn quantile(values: &mut [f64], share: f64) -> Option<f64> {
+    values.sort_unstable_by(f64::total_cmp);
+    let rank = share * values.len().checked_sub(1)? as f64;
+    let (below, above) = (values[rank.floor() as usize], values[rank.ceil() as usize]);
+    Some(below + (above - below) * rank.fract())
+}
+
+/// The 95% percentile bootstrap interval of the mean.
+pub fn bootstrap_interval(values: &[f64], random: &mut Random) -> [f64; 2] {
+    let resample = |_| mean(values.iter().map(|_| values[random.random_range(0..values.len() as u32) as usize]));
+    let mut means: Vec<_> = (0..RESAMPLES).filter_map(resample).collect();
+    [0.025, 0.975].map(|share| quantile(&mut means, share).unwrap_or(0.0))
+}

@@ -1,0 +1,90 @@
+//! One model's figures. Only the first round counts: later runs were drawn where things looked bad.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
+
+use super::{
+    CURRENT,
+    report::{FailureGroup, Measurement, Noise, Run},
+    runner::Runner,
+};
+use crate::{
+    domain::words,
+    providers::{Failure, Request},
+    stats::{Tally, mean, quantile},
+};
+
+const MAX_ERROR_RATE: f64 = 0.2;
+
+fn tally(runs: &[Rc<Run>]) -> Tally {
+    runs.iter().filter(|run| run.is_graded()).map(|run| run.passed).collect()
+}
+
+pub fn adaptations(requests: &[Request]) -> Vec<String> {
+    requests.iter().flat_map(|request| request.adaptations.clone()).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+pub fn model(runner: &Runner, model: usize) -> Measurement {
+    let by_case: Vec<_> = (0..runner.trial.cases.len()).map(|case| runner.first_round(model, case)).collect();
+    let runs = || by_case.iter().flatten();
+    // A rejected request has no tokens, and its speed and price say nothing of the model's.
+    let answered = || {
+        runs().filter(|run| run.error.is_none() && !run.failed_checks.iter().any(|check| check == "request_rejected"))
+    };
+    let mut latencies: Vec<_> = answered().map(|run| run.latency_ms).collect();
+    let error_rate = mean(runs().map(|run| f64::from(u8::from(run.error.is_some())))).unwrap_or(0.0);
+    let problem = match runner.client.closed(model) {
+        Some(Failure::ModelGone(cause)) => Some(format!("its provider does not serve it ({cause})")),
+        Some(Failure::Unavailable(cause)) => Some(format!("its provider stopped answering ({})", cause.summary)),
+        _ if error_rate > MAX_ERROR_RATE => {
+            let errors: BTreeSet<_> = runs().filter_map(|run| run.error.as_ref()).collect();
+            Some(format!(
+                "{:.0}% of its calls ended in an error: {}",
+                error_rate * 100.0,
+                words::list(errors.into_iter().take(3))
+            ))
+        }
+        _ => None,
+    };
+    Measurement {
+        pass_rate: mean(by_case.iter().filter_map(|runs| tally(runs).rate())),
+        error_rate,
+        latency_ms_p50: quantile(&mut latencies, 0.5),
+        latency_ms_p95: quantile(&mut latencies, 0.95),
+        output_tokens: mean(answered().map(|run| run.output_tokens as f64)),
+        cost_usd_per_call: mean(answered().map(|run| run.cost_usd.dollars())),
+        served_models: runs().filter_map(|run| run.served_model.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
+        adaptations: adaptations(&runner.trial.requests[model]),
+        failures: failures(runs()),
+        problem,
+    }
+}
+
+/// The commonest cause first.
+fn failures<'a>(runs: impl Iterator<Item = &'a Rc<Run>>) -> Vec<FailureGroup> {
+    let mut by_cause: BTreeMap<&String, FailureGroup> = BTreeMap::new();
+    for (cause, run) in runs.filter_map(|run| Some((run.cause.as_ref()?, run))) {
+        let group =
+            by_cause.entry(cause).or_insert_with(|| FailureGroup { cause: cause.clone(), ..FailureGroup::default() });
+        group.runs += 1;
+        if group.cases.last() != Some(&run.case_id) {
+            group.cases.push(run.case_id.clone());
+        }
+    }
+    let mut groups: Vec<_> = by_cause.into_values().collect();
+    groups.sort_by_key(|group| std::cmp::Reverse(group.runs));
+    groups
+}
+
+/// How often a plain comparison would see a change between the current model and itself.
+pub fn noise(runner: &Runner) -> Noise {
+    let gaps = (0..runner.trial.cases.len()).filter_map(|case| {
+        let runs = runner.first_round(CURRENT, case);
+        let (first, second) = runs.split_at(runs.len() / 2);
+        Some((tally(first).rate()? - tally(second).rate()?).abs())
+    });
+    let flagged: Tally = gaps.map(|gap| gap > 0.5).collect();
+    Noise { false_change_rate: flagged.rate().unwrap_or(0.0), flagged_cases: flagged.passes }
+}

@@ -1,0 +1,224 @@
+//! Makes and grades runs, each once: candidates that ask for the same run of the current model share it.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::{BTreeMap, HashSet},
+    hash::BuildHasher,
+    rc::Rc,
+};
+
+use futures_util::{StreamExt, stream};
+use rustc_hash::FxBuildHasher;
+use tokio::sync::OnceCell;
+
+use super::{
+    CURRENT, Progress, Trial,
+    method::{Draw, Drawn, Observation, Sampler, Side},
+    report::Run,
+};
+use crate::{
+    domain::{Env, Error, Reply, Result, words},
+    providers::{Answer, Client, Failure},
+};
+
+/// Model, case and run.
+pub type RunKey = (usize, usize, usize);
+/// `None` inside for a run that was never sent.
+type Slot = Rc<OnceCell<Option<Rc<Run>>>>;
+
+/// How many runs wait at the hosts' gates at once. It only bounds memory.
+const QUEUE_LENGTH: usize = 512;
+const EXCERPT_CHARS: usize = 100;
+
+pub struct Runner<'t> {
+    pub trial: &'t Trial,
+    pub client: Client<'t>,
+    env: &'t Env,
+    slots: RefCell<BTreeMap<RunKey, Slot>>,
+    /// The response IDs that each model has given for each case.
+    responses: RefCell<HashSet<(usize, usize, String)>>,
+    finished: Cell<usize>,
+    is_over_budget: Cell<bool>,
+    on_progress: &'t dyn Fn(Progress),
+}
+
+impl<'t> Runner<'t> {
+    pub fn new(trial: &'t Trial, env: &'t Env, on_progress: &'t dyn Fn(Progress)) -> Result<Self> {
+        let client = Client::new(&trial.targets, env, trial.settings.limit, trial.settings.concurrency)?;
+        Ok(Self {
+            trial,
+            client,
+            env,
+            slots: RefCell::default(),
+            responses: RefCell::default(),
+            finished: Cell::new(0),
+            is_over_budget: Cell::new(false),
+            on_progress,
+        })
+    }
+
+    /// Makes those of these runs that have not been made.
+    pub async fn fetch(&self, keys: Vec<RunKey>) {
+        let slots: Vec<_> =
+            keys.into_iter().map(|key| (key, self.slots.borrow_mut().entry(key).or_default().clone())).collect();
+        let fill = async |(key, slot): (RunKey, Slot)| {
+            slot.get_or_init(|| self.make(key)).await;
+        };
+        stream::iter(slots).for_each_concurrent(QUEUE_LENGTH, fill).await;
+    }
+
+    pub fn get(&self, key: RunKey) -> Option<Rc<Run>> {
+        self.slots.borrow().get(&key)?.get()?.clone()
+    }
+
+    pub fn first_round(&self, model: usize, case: usize) -> Vec<Rc<Run>> {
+        (0..self.trial.first_round_runs(model)).filter_map(|index| self.get((model, case, index))).collect()
+    }
+
+    /// Every run of one model, follow-ups included.
+    pub fn runs_of(&self, model: usize) -> Vec<Rc<Run>> {
+        self.slots
+            .borrow()
+            .range((model, 0, 0)..(model + 1, 0, 0))
+            .filter_map(|(_, slot)| slot.get()?.clone())
+            .collect()
+    }
+
+    pub fn all_runs(&self) -> Vec<Run> {
+        (0..self.trial.targets.len()).flat_map(|model| self.runs_of(model)).map(Rc::unwrap_or_clone).collect()
+    }
+
+    fn account_problem(&self) -> Option<String> {
+        self.trial.targets.iter().enumerate().find_map(|(model, target)| match self.client.closed(model)? {
+            Failure::Account(cause) => Some(
+                self.env.mask(&format!("{} refused the call to {} ({cause})", target.host(), target.id)).into_owned(),
+            ),
+            _ => None,
+        })
+    }
+
+    /// A bad key or an empty account at the start is the user's to fix, and there is nothing to report.
+    pub fn require_working_accounts(&self) -> Result<()> {
+        let has_results = self.finished_with_reply() >= self.trial.targets.len() * 2;
+        match self.account_problem().filter(|_| !has_results) {
+            Some(problem) => Err(Error::usage(problem).help(format!(
+                "check the key, its access and the account's credit; {} was spent",
+                self.client.spent()
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn finished_with_reply(&self) -> usize {
+        self.slots
+            .borrow()
+            .values()
+            .filter(|slot| slot.get().and_then(Option::as_ref).is_some_and(|run| run.error.is_none()))
+            .count()
+    }
+
+    /// Why some runs were not made.
+    pub fn stop_reason(&self) -> Option<String> {
+        let over_budget =
+            || format!("The run stopped at the limit of {}; --max-usd raises it.", self.trial.settings.limit);
+        self.account_problem()
+            .map(|problem| format!("The run stopped because {problem}."))
+            .or(self.is_over_budget.get().then(over_budget))
+    }
+
+    async fn make(&self, key @ (model, case, _): RunKey) -> Option<Rc<Run>> {
+        // Past the limit, cheap calls might still fit, but a sample of only those would be skewed.
+        let answer = if self.is_over_budget.get() {
+            None
+        } else {
+            Some(self.client.call(model, &self.trial.requests[model][case]).await)
+        };
+        self.finished.set(self.finished.get() + 1);
+        (self.on_progress)(Progress {
+            finished: self.finished.get(),
+            planned: self.slots.borrow().len(),
+            spent: self.client.spent(),
+        });
+        self.record(key, answer?).map(Rc::new)
+    }
+
+    fn record(&self, (model, case, index): RunKey, answer: Answer) -> Option<Run> {
+        let mut run = Run {
+            case_id: self.trial.cases[case].id.clone(),
+            model: self.trial.labels[model].clone(),
+            run: index,
+            latency_ms: answer.latency.as_micros() as f64 / 1000.0,
+            cost_usd: answer.cost,
+            ..Run::default()
+        };
+        match answer.outcome {
+            Ok(reply) if reply.id.clone().is_some_and(|id| !self.responses.borrow_mut().insert((model, case, id))) => {
+                run.error = Some("a cached reply (its response ID is a repeat)".to_owned());
+            }
+            Ok(reply) => self.grade(&mut run, case, &reply),
+            Err(Failure::Rejected(cause)) => {
+                run.failed_checks = vec!["request_rejected".to_owned()];
+                run.cause = Some(format!("request rejected ({})", cause.summary));
+                run.excerpt = Some(cause.detail);
+            }
+            Err(Failure::ModelGone(cause) | Failure::Account(cause) | Failure::Unavailable(cause)) => {
+                run.error = Some(cause.summary)
+            }
+            Err(failure) => {
+                self.is_over_budget.set(self.is_over_budget.get() || failure == Failure::OverBudget);
+                return None;
+            }
+        }
+        Some(run)
+    }
+
+    fn grade(&self, run: &mut Run, case: usize, reply: &Reply) {
+        let (grade, usage) = (self.trial.graders[case].grade(reply), reply.usage.unwrap_or_default());
+        let calls = reply.tool_calls.iter().map(|call| format!("{}({})", call.name, call.arguments_text()));
+        let output = std::iter::once(reply.text.clone())
+            .filter(|text| !text.is_empty())
+            .chain(calls)
+            .collect::<Vec<_>>()
+            .join("\n");
+        run.passed = grade.is_measured && grade.failed.is_empty();
+        run.not_measured = !grade.is_measured;
+        run.cause = grade.failed.first().map(|(_, cause)| cause.clone());
+        run.excerpt = run.cause.as_ref().map(|_| words::excerpt(&output, EXCERPT_CHARS));
+        run.failed_checks = grade.failed.into_iter().map(|(label, _)| label).collect();
+        (run.skipped_checks, run.choice) = (grade.skipped, grade.choice);
+        (run.input_tokens, run.output_tokens) = (usage.input, usage.output);
+        run.reasoning_tokens = Some(usage.reasoning).filter(|tokens| *tokens > 0);
+        run.served_model = reply.served_model.as_deref().map(|model| words::excerpt(model, 200));
+        run.output_text = self.trial.settings.includes_text.then(|| self.env.mask(&output).into_owned());
+    }
+}
+
+impl Run {
+    /// It counts toward pass rates.
+    pub fn is_graded(&self) -> bool {
+        self.error.is_none() && !self.not_measured
+    }
+}
+
+/// One candidate's view of the runs.
+pub struct Pairing<'r> {
+    pub runner: &'r Runner<'r>,
+    pub candidate: usize,
+}
+
+impl Sampler for Pairing<'_> {
+    async fn draw(&self, draws: &[Draw]) -> Vec<Drawn> {
+        let key =
+            |draw: &Draw| (if draw.side == Side::Current { CURRENT } else { self.candidate }, draw.case, draw.index);
+        self.runner.fetch(draws.iter().map(key).collect()).await;
+        let drawn = |run: Option<Rc<Run>>| match run {
+            Some(run) if run.is_graded() => {
+                let choice = run.choice.as_ref().map(|choice| FxBuildHasher.hash_one(choice));
+                Drawn::Seen(Observation { passed: run.passed, choice, output_tokens: run.output_tokens })
+            }
+            Some(_) => Drawn::Lost,
+            None => Drawn::NotRun,
+        };
+        draws.iter().map(|draw| drawn(self.runner.get(key(draw)))).collect()
+    }
+}
