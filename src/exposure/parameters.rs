@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Alert, Code, Level, Outlook, Usage};
 use crate::{
-    domain::Location,
     project::manifest::{self, Package},
-    registry::{Deployment, Effect, Event, EventType, Resolved},
+    registry::{Deployment, Effect, EventType, Resolved},
     sites::CallSite,
 };
 
@@ -19,7 +18,7 @@ impl Outlook<'_> {
         let Deployment { id, route, .. } = &usage.deployment;
         let rules = resolved.model.as_ref().and_then(|model| model.parameters.clone()).unwrap_or_default();
         let changes: Vec<_> = resolved.events.iter().filter(|event| event.kind == EventType::ParameterChange).collect();
-        let mut found: BTreeMap<(Level, String), (Option<&Event>, Vec<Location>)> = BTreeMap::new();
+        let mut alerts: Vec<Alert> = Vec::new();
         // The AI SDK leaves out what a model does not take.
         for call in
             usage.calls.iter().filter(|call| call.is_sdk && call.client != "ai" && !call.client.starts_with("@ai-sdk/"))
@@ -55,19 +54,24 @@ impl Outlook<'_> {
                     },
                     _ => continue,
                 };
-                let (_, places) = found.entry((level, problem)).or_insert((change, Vec::new()));
-                places.extend(call.parameter(name).map(|argument| argument.location.clone()));
+                let message = format!("{id} on {route} {problem}");
+                let at = alerts
+                    .iter()
+                    .position(|alert| (alert.level, &alert.message) == (level, &message))
+                    .unwrap_or_else(|| {
+                        let source = resolved.model.as_ref().map(|model| model.source.clone());
+                        let alert = Alert { source, ..Alert::new(level, Code::Parameter, message) };
+                        alerts.push(change.into_iter().fold(alert, Alert::about));
+                        alerts.len() - 1
+                    });
+                alerts[at].locations.extend(call.parameter(name).map(|argument| argument.location.clone()));
             }
         }
-        let alert = |((level, problem), (event, mut locations)): ((Level, String), (Option<&Event>, Vec<Location>))| {
-            locations.sort();
-            locations.dedup();
-            let source = resolved.model.as_ref().map(|model| model.source.clone());
-            let alert =
-                Alert { locations, source, ..Alert::new(level, Code::Parameter, format!("{id} on {route} {problem}")) };
-            event.into_iter().fold(alert, Alert::about)
-        };
-        found.into_iter().map(alert).collect()
+        for alert in &mut alerts {
+            alert.locations.sort();
+            alert.locations.dedup();
+        }
+        alerts
     }
 
     fn sends_new_api_version(&self, call: &CallSite) -> Option<bool> {

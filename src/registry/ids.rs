@@ -36,6 +36,7 @@ pub const FAMILIES: &[(&str, &str)] = &[
     ("qwen", "alibaba"),
     ("kimi", "moonshot"),
     ("glm-", "zhipu"),
+    ("zai-glm", "zhipu"),
     ("minimax", "minimax"),
     ("nova-", "amazon"),
     ("titan-", "amazon"),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{
-    Argument, CallSite, Occurrence, Role, Unresolved,
+    Argument, CallSite, Occurrence, Unresolved,
     client::Client,
     facts::Kind,
     occurrence::Reading,
@@ -20,8 +20,6 @@ use crate::{
     registry::{Registry, canonical_parameter},
 };
 
-/// A call that can reach more models than this picks from a catalogue.
-const MOST_MODELS_USED: usize = 8;
 const MOCK_SIGNS: [&str; 13] = [
     "mock", "patch", "fake", "stub", "nock", "msw", "vcr", "respx", "dummy", "spyon", "test-key", "sk-test", "test_key",
 ];
@@ -46,7 +44,10 @@ pub struct CallFinder<'a> {
 struct Models {
     occurrences: Vec<Occurrence>,
     inputs: Vec<Input>,
-    problem: Option<&'static str>,
+    /// A literal that is known not to name its model, and why.
+    opaque: Option<(Ref, &'static str)>,
+    /// Some value that it can have is not in the repo.
+    is_open: bool,
     /// The model is an object that another call made, and that call reports its own problems.
     client_of_object: Option<Client>,
 }
@@ -116,7 +117,7 @@ impl CallFinder<'_> {
             }
         }
         let unresolved = match expressions.first() {
-            Some(expression) => is_sdk.then(|| unresolved(expression, &models)).flatten(),
+            Some(expression) => unresolved(expression, &models).filter(|_| is_sdk && !sdk::is_lookup(method)),
             None => Some(without_model(call, callee, &externals, &arguments, &mut models)?),
         };
         if models.occurrences.is_empty() && unresolved.is_none() && models.client_of_object.is_none() {
@@ -145,6 +146,8 @@ impl CallFinder<'_> {
         let mut clients: Vec<_> =
             externals.iter().take(4).map(|external| self.resolver.client(external, call, arguments)).collect();
         clients.retain(Client::is_sdk);
+        // Where the app can be set up for either, the maker's API is the usual choice.
+        clients.sort_by_key(|client| client.host.and_then(Host::route).unwrap_or(Route::Unknown));
         if clients.is_empty() {
             let mut client = self.resolver.client(&External::default(), call, arguments);
             client.host = client.host.or(method_path(callee).flatten().map(Host::Route));
@@ -181,16 +184,14 @@ impl CallFinder<'_> {
     fn positional_model(&mut self, call: &Ref, externals: &[External], is_sdk: bool) -> Option<Ref> {
         let first = call.positional(0).filter(|first| is_sdk && !matches!(first.kind(), Kind::Object(_)))?;
         let takes_it = externals.iter().any(is_provider_call) || sdk::takes_model_first(call.method());
-        let names_it = |text: &Text| {
-            text.value.starts_with("http")
-                && ["/models/", "/model/", "/deployments/"].iter().any(|mark| text.value.contains(mark))
-        };
+        let names_it = |text: &Text| sdk::is_model_url(&text.value);
         (takes_it || self.starts_with_model(call) || self.resolver.texts(&first).iter().any(names_it)).then_some(first)
     }
 
     fn models(&mut self, expression: &Ref, clients: &[Client], is_sdk: bool) -> Models {
         let mut models = Models::default();
         for target in self.resolver.resolve(expression) {
+            models.is_open |= !matches!(target, Target::Node(_));
             match &target {
                 Target::Input(input) => models.inputs.push(input.clone()),
                 Target::External(external) => self.add_model_object(external, &mut models),
@@ -199,11 +200,6 @@ impl CallFinder<'_> {
                         self.add_text(&text, clients, is_sdk, &mut models);
                     }
                 }
-            }
-        }
-        if models.occurrences.len() > MOST_MODELS_USED {
-            for occurrence in models.occurrences.iter_mut().filter(|occurrence| occurrence.role == Role::Use) {
-                (occurrence.role, occurrence.reason) = (Role::Offered, "one of many that a call can pick");
             }
         }
         models
@@ -233,17 +229,19 @@ impl CallFinder<'_> {
             client.host.and_then(Host::route).is_some_and(|route| routes.contains(&route))
         };
         let client = clients.iter().find(serves).unwrap_or(&clients[0]);
+        let literal = || text.origin(0..text.value.len()).map(|(node, ..)| node);
         let Some(spelled) = read(client) else {
             if text.value.contains("arn:aws") {
-                models.problem = Some("this Bedrock resource hides its model");
+                models.opaque = literal().map(|node| (node, "this Bedrock resource hides its model"));
             }
+            models.is_open |= text.value.contains("{{");
             return;
         };
         let id = &text.value[spelled.id.clone()];
         let likeness = spelling::likeness(id, self.registry);
         let host = spelled.host.or(client.host);
         if likeness < Likeness::Word && host == Some(Host::Route(Route::Azure)) {
-            models.problem = Some("an Azure deployment's name hides its model");
+            models.opaque = literal().map(|node| (node, "an Azure deployment's name hides its model"));
             return;
         }
         let is_stand_in = ["your", "model", "test", "example", "xxx", "todo"]
@@ -317,9 +315,10 @@ fn is_provider_call(callee: &External) -> bool {
 }
 
 fn unresolved(expression: &Ref, models: &Models) -> Option<Unresolved> {
-    let is_settled = !models.occurrences.is_empty() || models.client_of_object.is_some();
-    let reason = match (models.problem, models.inputs.first()) {
-        (Some(problem), _) => problem.to_owned(),
+    let is_settled = !models.occurrences.is_empty() || models.client_of_object.is_some() || !models.is_open;
+    let expression = models.opaque.as_ref().map_or(expression, |(literal, _)| literal);
+    let reason = match (&models.opaque, models.inputs.first()) {
+        (Some((_, why)), _) => (*why).to_owned(),
         _ if is_settled => return None,
         (_, Some(Input::Env(name))) => format!("set by {name}, which has no default in the repo"),
         (_, Some(Input::Argument { .. })) => "passed in by a caller".to_owned(),
@@ -334,7 +333,7 @@ fn unresolved(expression: &Ref, models: &Models) -> Option<Unresolved> {
         expression: words::excerpt(&shown, 120),
         reason,
         default: None,
-        is_certain: models.problem.is_some(),
+        is_certain: models.opaque.is_some(),
     })
 }
 

@@ -1,12 +1,12 @@
 //! Judges an ID by what stands around it, for the IDs that no call was followed to.
 //! In doubt inside code it is a use: a miss is an outage, and a false alarm costs one comment.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Occurrence, Role,
     facts::{Entry, Facts, Key, Kind, NodeId},
-    lang::FileKind,
+    lang::{FileKind, Language},
     occurrence::{ALIAS_REASON, Reading},
     prefilter::Hit,
     resolve::Input,
@@ -40,7 +40,7 @@ const PROSE_KEYS: [&str; 16] = [
     "metavar",
 ];
 /// Words in the name of a list that is only checked against.
-const CHECKLIST_WORDS: [&str; 24] = [
+const CHECKLIST_WORDS: [&str; 25] = [
     "retired",
     "deprecated",
     "legacy",
@@ -65,6 +65,7 @@ const CHECKLIST_WORDS: [&str; 24] = [
     "requiring",
     "obsolete",
     "sunset",
+    "rejecting",
 ];
 const RECORD_KEYS: [&str; 12] = [
     "usage",
@@ -102,9 +103,13 @@ pub struct Context<'a> {
     source: &'a Source,
     facts: &'a Facts,
     registry: &'a Registry,
-    /// How many IDs stand in each collection, directly or one object down.
+    /// How many IDs stand in each list or object.
     members: FxHashMap<NodeId, usize>,
-    /// The same, counting only IDs whose key repeats them, as in `GPT_4O = "gpt-4o"`.
+    /// How many objects with an ID stand in each list or object.
+    rows: FxHashMap<NodeId, usize>,
+    /// The variables that values are looked up in.
+    searched: FxHashSet<&'a str>,
+    /// How many IDs of an object, or of the file, have a key that repeats them, as in `GPT_4O = "gpt-4o"`.
     mirrored: FxHashMap<Option<NodeId>, usize>,
     file_host: Option<Host>,
 }
@@ -127,12 +132,22 @@ pub fn occurrences(source: &Source, hits: &[Hit], registry: &Registry) -> Vec<Oc
         facts,
         registry,
         members: FxHashMap::default(),
+        rows: FxHashMap::default(),
+        searched: surroundings::searched_names(facts),
         mirrored: FxHashMap::default(),
         file_host: surroundings::file_host(facts),
     };
     for (hit, place) in &placed {
         if let Some(place) = place.as_ref().filter(|place| context.is_whole(hit, place)) {
-            place.collections().for_each(|collection| *context.members.entry(collection).or_default() += 1);
+            let members = place
+                .list
+                .or(place.object)
+                .map(|collection| context.members.entry(collection).and_modify(|count| *count += 1).or_insert(1));
+            if let Some(table) =
+                place.row_of.filter(|_| members.is_some_and(|count| *count == 1) && place.list.is_none())
+            {
+                *context.rows.entry(table).or_default() += 1;
+            }
             *context.mirrored.entry(place.object).or_default() +=
                 usize::from(mirrors(place.name, &source.text[hit.spelled.id.clone()]));
         }
@@ -166,8 +181,10 @@ impl Context<'_> {
         // In settings, an ID may stand inside a longer value: `MODEL=id`, `${MODEL:-id}`, `--model id`.
         let setting = match (whole, place) {
             (Some(place), _) => Some(place.setting(self.facts)),
-            (None, Some(place)) if !is_code => surroundings::setting_before(self.source, hit.written)
-                .map(|name| name.unwrap_or(place.setting(self.facts))),
+            (None, Some(place)) if !is_code && self.may_hold_settings(place) => {
+                surroundings::setting_before(self.source, hit.written)
+                    .map(|name| name.unwrap_or(place.setting(self.facts)))
+            }
             (None, None) if !self.source.is_parsed => surroundings::setting_before(self.source, hit.written).flatten(),
             (None, _) => None,
         };
@@ -224,6 +241,16 @@ impl Context<'_> {
         Some(occurrence)
     }
 
+    /// A command line or an embedded script may set a model. A prompt or a record of a conversation only quotes one.
+    fn may_hold_settings(&self, place: &Place) -> bool {
+        const LONGEST_COMMAND: usize = 400;
+        let value = self.facts.text(place.node).unwrap_or_default();
+        let is_one_command = value.len() <= LONGEST_COMMAND && !value.trim_end().contains('\n');
+        let is_prose = has_word(place.name, &PROSE_KEYS)
+            || has_word(place.name, &["prompt", "content", "body", "text", "message", "notes"]);
+        !is_prose && (is_one_command || self.source.language != Language::Json)
+    }
+
     fn serves(&self, host: Host, id: &str) -> bool {
         host.route().is_some_and(|route| self.registry.routes_of(id).contains(&route))
     }
@@ -239,7 +266,14 @@ impl Context<'_> {
         let sibling_names = || siblings.iter().filter_map(Entry::name).filter(|name| *name != place.name).take(40);
         let is_prose_key =
             sdk::words(place.name).iter().any(|word| PROSE_KEYS.contains(&word.as_str())) && !is_expected;
-        let is_price_row = place.list.is_none() && siblings.iter().take(40).any(|entry| self.is_price(entry));
+        let file_name = self.source.path.rsplit('/').next().unwrap_or_default();
+        let is_price_row = match place.list {
+            Some(list) => {
+                self.is_numeric_row(list)
+                    || self.facts.node(list).parent.is_some_and(|outer| self.is_numeric_row(outer))
+            }
+            None => siblings.iter().take(40).any(|entry| self.is_price(entry)),
+        } || has_word(file_name, &PRICE_WORDS) && !is_expected;
         let mention = match () {
             _ if place.is_compared => "a comparison",
             _ if place.call.is_some_and(|(function, _)| sdk::only_reads_name(function)) => "only read, never called",
@@ -253,7 +287,12 @@ impl Context<'_> {
             _ if is_prose_key || ids::is_closed(id) && ids::bare(id).starts_with(char::is_uppercase) => "a label",
             _ if ["example", "examples"].iter().any(|key| place.is_under(self.facts, key)) => "an example",
             _ if is_price_row || has_word(place.owner(self.facts), &PRICE_WORDS) => "a price table",
-            _ if place.list.is_some() && has_word(place.name, &CHECKLIST_WORDS) => "a list that is checked against",
+            _ if place.list.is_some()
+                && (has_word(place.name, &CHECKLIST_WORDS) || self.searched.contains(place.name)) =>
+            {
+                "a list that is checked against"
+            }
+            _ if has_word(place.name, &["tokenizer", "tiktoken", "encoding", "prefix"]) => "only read, never called",
             _ if sibling_names().any(|name| RECORD_KEYS.contains(&sdk::squashed(name).as_str()))
                 && !sibling_names().any(|name| name == "messages") =>
             {
@@ -268,21 +307,20 @@ impl Context<'_> {
             return (Role::Mention, mention);
         }
 
-        let most_members =
-            place.collections().filter_map(|collection| self.members.get(&collection)).max().copied().unwrap_or(0);
+        let count = |counts: &FxHashMap<NodeId, usize>, of: Option<NodeId>| {
+            of.and_then(|of| counts.get(&of)).copied().unwrap_or(0)
+        };
+        let (members, rows) = (count(&self.members, place.list.or(place.object)), count(&self.rows, place.row_of));
         let is_tried_in_turn = has_word(place.name, &["fallback", "fallbacks", "chain", "attempts", "providers"]);
         let is_row_id =
             matches!(sdk::squashed(place.name).as_str(), "id" | "value" | "name" | "key" | "slug") && !is_expected;
         let is_offered = match place.list {
-            Some(list) => !is_tried_in_turn && (self.members[&list] > 1 || has_word(place.name, &PICKER_WORDS)),
+            Some(_) => !is_tried_in_turn && (members > 1 || has_word(place.name, &PICKER_WORDS)),
             None => {
                 mirrors(place.name, id) && self.mirrored.get(&place.object).is_some_and(|count| *count >= 3)
-                    || most_members > 1
-                        && (is_row_id
-                            || sibling_names().any(|name| has_word(name, &CATALOGUE_WORDS[..3]))
-                                && place.row_of.is_some())
-                    || most_members > 3 && sibling_names().any(|name| has_word(name, &CATALOGUE_WORDS))
-                    || most_members > 12 && !place.name.to_ascii_lowercase().contains("default")
+                    || rows > 1 && (is_row_id || sibling_names().any(|name| has_word(name, &["label", "display"])))
+                    || rows > 3 && sibling_names().any(|name| has_word(name, &CATALOGUE_WORDS))
+                    || members.max(rows) > 12 && !has_word(place.name, &["default"])
                     || is_row_id && has_word(place.owner(self.facts), &PICKER_WORDS)
             }
         };
@@ -293,6 +331,11 @@ impl Context<'_> {
             }
             _ => (Role::Use, ""),
         }
+    }
+
+    fn is_numeric_row(&self, list: NodeId) -> bool {
+        let Kind::List(items) = &self.facts.node(list).kind else { return false };
+        items.iter().take(8).filter(|&&item| matches!(self.facts.node(item).kind, Kind::Number(_))).count() > 1
     }
 
     fn is_price(&self, entry: &Entry) -> bool {

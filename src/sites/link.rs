@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     CalledModel, Occurrence, Role, Scan,
@@ -16,6 +16,8 @@ use crate::{
     domain::Route,
     registry::{Registry, ids},
 };
+
+const MOST_MODELS_USED: usize = 8;
 
 /// What must match for a value to reach an input.
 fn channel(input: &Input) -> (&str, bool) {
@@ -60,6 +62,8 @@ pub fn link(mut calls: Vec<FoundCall>, mut loose: Vec<Occurrence>, registry: &Re
 
     let aliases: BTreeSet<_> =
         loose.iter().filter(|occurrence| occurrence.reason == ALIAS_REASON).map(|alias| alias.model.clone()).collect();
+    let plain_uses: FxHashSet<_> =
+        loose.iter().filter(|found| found.role == Role::Use).map(|found| found.location.clone()).collect();
     let mut traced = Vec::new();
     for FoundCall { mut site, mut occurrences, unresolved, .. } in calls {
         let calls_proxy = |occurrence: &Occurrence| {
@@ -70,6 +74,11 @@ pub fn link(mut calls: Vec<FoundCall>, mut loose: Vec<Occurrence>, registry: &Re
             occurrences.iter_mut().filter(|occurrence| aliases.contains(&occurrence.model) && calls_proxy(occurrence))
         {
             alias.demote(Role::Mention, ALIAS_REASON);
+        }
+        // A call that can reach many models picks from a catalogue, except for those that stand apart from it.
+        if occurrences.len() > MOST_MODELS_USED {
+            let listed = occurrences.iter_mut().filter(|found| !plain_uses.contains(&found.location));
+            listed.for_each(|found| found.demote(Role::Offered, "an entry of a picker or a catalogue"));
         }
         scan.unresolved.extend(unresolved.filter(|unresolved| unresolved.is_certain || occurrences.is_empty()));
         let sent = occurrences.iter().filter(|occurrence| !occurrence.is_ignored && occurrence.reason != ALIAS_REASON);

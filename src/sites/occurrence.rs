@@ -119,11 +119,9 @@ impl Occurrence {
             Some(Host::Proxy) if self.known => None,
             Some(Host::Proxy) => return self.demote(Role::Mention, ALIAS_REASON),
             Some(Host::Elsewhere) => Some(Route::Unknown),
-            // OpenAI's client is everyone's, and can be pointed elsewhere from outside the code.
-            Some(Host::Route(Route::OpenAi))
-                if self.known
-                    && !registry.routes_of(&self.model).contains(&Route::OpenAi)
-                    && !(is_closed && self.provider == Some("openai") && !self.model.contains('/')) =>
+            // A client can be pointed elsewhere from outside the code, as OpenAI's often is.
+            Some(Host::Route(route))
+                if route.is_hosted() && self.known && !has_family(route, &self.model, registry) =>
             {
                 None
             }
@@ -146,4 +144,11 @@ impl Occurrence {
     pub(super) fn supplies_setting(&mut self, name: &str) {
         self.supplies = Some(Input::Env(Name::from(name)));
     }
+}
+
+/// Whether the route serves this model, or any whose ID starts alike.
+fn has_family(route: Route, id: &str, registry: &Registry) -> bool {
+    const FAMILY_BYTES: usize = 6;
+    let start = id.get(..FAMILY_BYTES).unwrap_or(id);
+    registry.starting_with(start).any(|(_, on)| on == route) || registry.routes_of(id).contains(&route)
 }

@@ -478,3 +478,19 @@ pub const SIGNS: [&str; 21] = [
     "streamobject",
     "together_api",
 ];
+
+/// An SDK's helper that takes a model to look something up.
+pub fn is_lookup(function: &str) -> bool {
+    let is_question = words(function)
+        .first()
+        .is_some_and(|verb| matches!(verb.as_str(), "get" | "is" | "validate" | "register" | "transform"));
+    is_question && !may_send_request(function) && !takes_model_first(function)
+}
+
+/// A request's URL that holds the model in its path.
+pub fn is_model_url(url: &str) -> bool {
+    const ACTIONS: [&str; 7] =
+        ["Content", ":predict", "Predict", "/invoke", "/converse", "/completions", "/embeddings"];
+    let after_mark = ["/models/", "/model/", "/deployments/"].iter().find_map(|mark| url.split_once(mark));
+    after_mark.is_some_and(|(_, rest)| ACTIONS.iter().any(|action| rest.contains(action)))
+}

@@ -1,5 +1,7 @@
 //! What stands around a literal: its name, its collection, its call, and the settings beside it.
 
+use rustc_hash::FxHashSet;
+
 use super::{
     facts::{Entry, Facts, Key, Kind, NodeId},
     sdk::{self, Host},
@@ -82,17 +84,11 @@ impl<'a> Place<'a> {
                 place.row_of = place.object.and_then(|object| facts.node(object).parent).filter(is_collection);
             }
             // The object's own place matters only if it is handed straight to a call.
-            if place.is_compared || !place.name.is_empty() && !(is_container && place.object == Some(parent)) {
+            if place.is_compared || !(place.name.is_empty() || is_container && place.object == Some(parent)) {
                 break;
             }
         }
         place
-    }
-
-    pub fn collections(&self) -> impl Iterator<Item = NodeId> {
-        [self.list, self.object.filter(|_| self.list.is_none()), self.row_of.filter(|_| self.list.is_none())]
-            .into_iter()
-            .flatten()
     }
 
     pub fn siblings(&self, facts: &'a Facts) -> &'a [Entry] {
@@ -138,6 +134,7 @@ pub fn setting_before(source: &Source, span: Span) -> Option<Option<&str>> {
     let mut before = source.text[nearby..span.start as usize].rsplit(['\n', '\r']).next()?;
     if ["#", "//", "*", ";", "<!--"].iter().any(|comment| before.trim_start().starts_with(comment))
         || before.contains(" # ")
+        || before.trim_start().starts_with("echo ") && !before.contains('=')
     {
         return None;
     }
@@ -214,4 +211,17 @@ pub fn file_host(facts: &Facts) -> Option<Host> {
     });
     let first = hosts.next()?;
     hosts.all(|host| host == first).then_some(first)
+}
+
+/// The variables in `x in NAMES` and `NAMES.includes(x)`.
+pub fn searched_names(facts: &Facts) -> FxHashSet<&str> {
+    let is_searched = |id: &NodeId| match facts.node(*id).parent.map(|parent| &facts.node(parent).kind) {
+        Some(Kind::Test(_)) => true,
+        Some(Kind::Member(_, method)) => {
+            matches!(method.as_str(), "includes" | "has" | "some" | "contains" | "Contains" | "include?")
+        }
+        Some(Kind::Call(callee, _)) => callee != id && facts.last_name(*callee) == "startswith",
+        _ => false,
+    };
+    facts.ids().filter(is_searched).map(|id| facts.last_name(id)).filter(|name| !name.is_empty()).collect()
 }

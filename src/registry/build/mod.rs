@@ -52,7 +52,8 @@ pub fn build(inputs: Inputs) -> Result<Built> {
     let (mut fresh, mut reports) = (BTreeMap::new(), Vec::new());
     for (feed, bytes) in inputs.feeds {
         let facts = bytes.and_then(|bytes| feed.parse(&bytes)).and_then(|facts| kept_its_shape(feed, facts, previous));
-        let (models, dates) = facts.as_ref().map_or((0, 0), |facts| (facts.models.len() + facts.price_rules.len(), facts.endings.len()));
+        let (models, dates) =
+            facts.as_ref().map_or((0, 0), |facts| (facts.models.len() + facts.price_rules.len(), facts.endings.len()));
         reports.push(FeedReport { name: feed.name, models, dates, problem: facts.as_ref().err().cloned() });
         fresh.extend(facts.ok().map(|facts| (feed.name, facts)));
     }

@@ -16,6 +16,8 @@ const SUSPECT_Q_VALUE: f64 = 0.1;
 /// The suite is followed up only below this first-round p-value, which multiplies its level.
 const SUITE_GATE: f64 = 0.2;
 const SUITE_FIRST_BELOW: f64 = 0.01;
+/// A bet that has won nothing after this many fresh pairs shows that the first round was bad luck.
+const FUTILE_AFTER_PAIRS: usize = 100;
 /// Once the verdict is settled, more cases only illustrate it.
 const WORST_CASES_SHOWN: usize = 5;
 
@@ -97,7 +99,7 @@ impl<S: Sampler> Comparison<'_, S> {
     async fn confirm_suite(&mut self) -> Finding {
         let cases: Vec<_> = (0..self.cases.len()).filter(|&case| self.cases[case].all.drop().is_some()).collect();
         let mut bet = Bet::ON_THE_SUITE;
-        for _ in 0..self.design.cap() / 2 {
+        for round in 1..=self.design.cap() / 2 {
             for (current, candidate) in self.draw_pairs(&cases).await.into_iter().flatten() {
                 bet.settle(current.passed, candidate.passed);
             }
@@ -106,7 +108,10 @@ impl<S: Sampler> Comparison<'_, S> {
                 break;
             } else if bet.wealth() >= SUITE_GATE / SUITE_LEVEL {
                 return Finding::Regressed;
-            } else if p_value > SUITE_GATE || p_value > SUITE_GATE / 2.0 && bet.wealth() < 0.5 {
+            } else if p_value > SUITE_GATE
+                || p_value > SUITE_GATE / 2.0 && bet.wealth() < 0.5
+                || round * cases.len() >= FUTILE_AFTER_PAIRS && bet.wealth() <= 1.0
+            {
                 return Finding::Nothing;
             }
         }

@@ -7,7 +7,10 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::{Comparison, Design, Draw, Drawn, Observation, Sampler};
-use crate::stats::{self, Random};
+use crate::{
+    cases::FEWEST_USABLE,
+    stats::{self, Random},
+};
 
 const LIKELY: f64 = 0.8;
 const STEADY_PASS_RATE: f64 = 0.97;
@@ -63,9 +66,11 @@ pub struct Sensitivity {
 
 impl Sensitivity {
     pub fn of(design: Design) -> Self {
-        let smallest = |cases: usize, trials: u64, drops: &[f64]| {
+        let cases = design.cases.min(MOST_CASES_SIMULATED);
+        let smallest = |broken: usize, cases: usize, trials: u64, drops: &[f64]| {
             let is_missed = |drop: &f64| {
-                let rates = vec![[STEADY_PASS_RATE, (STEADY_PASS_RATE - drop).max(0.0)]; cases];
+                let mut rates = vec![[STEADY_PASS_RATE; 2]; cases];
+                rates[..broken].fill([STEADY_PASS_RATE, (STEADY_PASS_RATE - drop).max(0.0)]);
                 let caught = (0..trials)
                     .filter(|&seed| SimulatedModels::new(rates.clone(), seed).compare(design).is_regressed());
                 (caught.count() as f64) < LIKELY * trials as f64
@@ -73,12 +78,8 @@ impl Sensitivity {
             drops.get(drops.partition_point(is_missed)).copied()
         };
         Self {
-            one_case: smallest(1, 100, &[0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0]),
-            all_cases: smallest(
-                design.cases.min(MOST_CASES_SIMULATED),
-                30,
-                &[0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7],
-            ),
+            one_case: smallest(1, FEWEST_USABLE, 100, &[0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0]),
+            all_cases: smallest(cases, cases, 30, &[0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7]),
         }
     }
 }

@@ -105,8 +105,8 @@ impl Ending {
 
     pub fn to_event(&self, feed: &str, today: Date) -> Event {
         // xAI reroutes a retired ID to a newer model, and the lists call that a shutdown.
-let kind = if self.route == Route::Xai { EventType::Reroute } else { EventType::Retirement };
-let mut event = Event::new(self.route, &self.model, kind, Some(self.effective), &self.source, today);
+        let kind = if self.route == Route::Xai { EventType::Reroute } else { EventType::Retirement };
+        let mut event = Event::new(self.route, &self.model, kind, Some(self.effective), &self.source, today);
         if !self.is_from_provider {
             (event.confidence, event.date_precision) = (Confidence::Low, Some(Precision::Estimated));
         }

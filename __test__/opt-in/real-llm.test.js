@@ -1,0 +1,24 @@
+// The example app against real models. It needs llama.cpp serving SmolLM2: see docs/contributing.md.
+'use strict';
+
+const assert = require('node:assert/strict');
+const { test } = require('node:test');
+const { Project } = require('../support/cli.js');
+
+const { SWAPCHECK_LOCAL_BASE_URL } = process.env;
+
+test('the smaller SmolLM2 is a regression from the larger', async (t) => {
+  assert.ok(SWAPCHECK_LOCAL_BASE_URL, 'set SWAPCHECK_LOCAL_BASE_URL, such as http://127.0.0.1:8080/v1');
+  const project = Project.copyOf('examples/support-desk', { SWAPCHECK_LOCAL_BASE_URL });
+
+  const { baseline } = await project.json('baseline --model local:smollm2-360m --concurrency 2 --yes');
+  assert.ok(baseline.pass_rate > 0.8, `the larger model passed ${baseline.pass_rate}`);
+
+  const tested = await project.json('test --from local:smollm2-360m --to smollm2-135m --concurrency 2 --yes');
+  const report = await project.run(['report', tested.report_path]);
+  t.diagnostic(report.stdout);
+  assert.deepEqual([tested.candidates[0].verdict, report.code], ['REGRESSED', 1]);
+
+  assert.equal((await project.run('bump local:smollm2-360m --to smollm2-135m')).code, 0);
+  assert.match(project.read('app/sentiment.py'), /model="smollm2-135m"/);
+});

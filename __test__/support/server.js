@@ -1,0 +1,116 @@
+// Servers on loopback: a plain one, and one that answers as a model provider.
+'use strict';
+
+const { once } = require('node:events');
+const { createServer } = require('node:http');
+
+/** `handle` gets each request, and returns `{ status, headers, body }`, or nothing to leave it unanswered. */
+async function serve(t, handle) {
+  const requests = [];
+  const server = createServer(async (incoming, outgoing) => {
+    const text = Buffer.concat(await incoming.toArray()).toString();
+    const request = { method: incoming.method, path: incoming.url, headers: incoming.headers, text, at: Date.now() };
+    if (incoming.headers['content-type']?.includes('json')) request.body = JSON.parse(text);
+    requests.push(request);
+    const response = await handle(request, outgoing);
+    if (!response) return;
+    const { status = 200, headers = {}, body = '' } = response;
+    outgoing.writeHead(status, { 'content-type': 'application/json', ...headers });
+    outgoing.end(typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => server.close().closeAllConnections());
+  return { url: `http://127.0.0.1:${server.address().port}`, requests, server };
+}
+
+const DIALECTS = {
+  '/chat/completions': ({ text, tool, model, id, tokens, finish }) => ({
+    id,
+    model,
+    choices: [
+      {
+        finish_reason: finish ?? (tool ? 'tool_calls' : 'stop'),
+        message: {
+          role: 'assistant',
+          content: text,
+          tool_calls: tool && [{ id: 'call_1', type: 'function', function: { name: tool.name, arguments: JSON.stringify(tool.args) } }],
+        },
+      },
+    ],
+    usage: { prompt_tokens: 20, completion_tokens: tokens },
+  }),
+  '/responses': ({ text, tool, model, id, tokens }) => ({
+    id,
+    model,
+    status: 'completed',
+    output: [
+      tool
+        ? { type: 'function_call', call_id: 'call_1', name: tool.name, arguments: JSON.stringify(tool.args) }
+        : { type: 'message', content: [{ type: 'output_text', text }] },
+    ],
+    usage: { input_tokens: 20, output_tokens: tokens },
+  }),
+  '/messages': ({ text, tool, model, id, tokens }) => ({
+    id,
+    model,
+    content: [tool ? { type: 'tool_use', id: 'call_1', name: tool.name, input: tool.args } : { type: 'text', text }],
+    stop_reason: tool ? 'tool_use' : 'end_turn',
+    usage: { input_tokens: 20, output_tokens: tokens },
+  }),
+  ':generateContent': ({ text, tool, model, id, tokens }) => ({
+    responseId: id,
+    modelVersion: model,
+    candidates: [{ finishReason: 'STOP', content: { parts: [tool ? { functionCall: tool } : { text }] } }],
+    usageMetadata: { promptTokenCount: 20, candidatesTokenCount: tokens },
+  }),
+};
+
+const KEY = 'test-key-4f9a1c7e2b';
+
+/**
+ * A provider for every route. `answer` gets `{ model, topic, nth, request }`: `topic` is the case's number,
+ * and `nth` counts earlier calls to that model on that case. It returns the reply's text, or
+ * `{ text, tool, tokens, model, id, finish }`, or `{ status, headers, body }`, or null to hang.
+ */
+async function provider(t, answer = () => 'yes') {
+  const counts = new Map();
+  let replies = 0;
+  const server = await serve(t, async (request) => {
+    const model = request.body.model ?? decodeURIComponent(/models?\/([^:/]+)/.exec(request.path)[1]);
+    const topic = Number(/question (\d+)/.exec(request.text)?.[1]);
+    const nth = counts.get(`${model} ${topic}`) ?? 0;
+    counts.set(`${model} ${topic}`, nth + 1);
+    Object.assign(request, { model, topic });
+    const given = await answer({ model, topic, nth, request });
+    if (given === null || given.status || given.body) return given;
+    const [, dialect] = Object.entries(DIALECTS).find(([ending]) => request.path.split('?')[0].endsWith(ending));
+    return { body: dialect({ model, id: `reply-${replies++}`, tokens: 10, ...(typeof given === 'string' ? { text: given } : given) }) };
+  });
+  const env = {
+    SWAPCHECK_OPENAI_BASE_URL: `${server.url}/v1`,
+    SWAPCHECK_OPENROUTER_BASE_URL: `${server.url}/api/v1`,
+    SWAPCHECK_LOCAL_BASE_URL: `${server.url}/v1`,
+    SWAPCHECK_ANTHROPIC_BASE_URL: server.url,
+    SWAPCHECK_GEMINI_BASE_URL: server.url,
+    OPENAI_API_KEY: KEY,
+    OPENROUTER_API_KEY: KEY,
+    ANTHROPIC_API_KEY: KEY,
+    GEMINI_API_KEY: KEY,
+  };
+  return { ...server, env };
+}
+
+/** A case file of `count` cases, each of which passes on "yes". */
+function suite(count, more = {}) {
+  const cases = Array.from({ length: count }, (_, topic) => ({
+    id: `case-${topic}`,
+    origin: 'team',
+    accepted: true,
+    messages: [{ role: 'user', content: `question ${topic}` }],
+    checks: [{ type: 'contains', text: 'yes' }],
+    ...(typeof more === 'function' ? more(topic) : more),
+  }));
+  return { 'swapcheck/cases/suite.json': { version: 1, cases } };
+}
+
+module.exports = { KEY, provider, serve, suite };
