@@ -2,12 +2,11 @@
 'use strict';
 
 const { once } = require('node:events');
-const { createServer } = require('node:http');
 
 /** `handle` gets each request, and returns `{ status, headers, body }`, or nothing to leave it unanswered. */
-async function serve(t, handle) {
+async function serve(t, handle, tls) {
   const requests = [];
-  const server = createServer(async (incoming, outgoing) => {
+  const server = require(tls ? 'node:https' : 'node:http').createServer(tls ?? {}, async (incoming, outgoing) => {
     const text = Buffer.concat(await incoming.toArray()).toString();
     const request = { method: incoming.method, path: incoming.url, headers: incoming.headers, text, at: Date.now() };
     if (incoming.headers['content-type']?.includes('json')) request.body = JSON.parse(text);
@@ -20,7 +19,7 @@ async function serve(t, handle) {
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   t.after(() => server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${server.address().port}`, requests, server };
+  return { url: `${tls ? 'https' : 'http'}://127.0.0.1:${server.address().port}`, requests, server };
 }
 
 const DIALECTS = {

@@ -76,6 +76,18 @@ pub enum Command {
         /// How near a change must be to fail [default: 30, or the config's]
         #[arg(long, value_name = "DAYS")]
         fail_within_days: Option<Days>,
+        /// Also ask each provider's free model endpoint, with your key
+        #[arg(long)]
+        live: bool,
+    },
+    /// Show a model's timeline on each route, with sources
+    Explain {
+        /// `id`, `route:id`, or an event's ID
+        #[arg(value_name = "MODEL|EVENT")]
+        query: String,
+        /// Also ask each provider's free model endpoint, with your key
+        #[arg(long)]
+        live: bool,
     },
     /// Shortlist replacements for a model
     Find {

@@ -75,7 +75,11 @@ fn context(global: &Global, env: Env) -> Context {
 fn dispatch(command: Command, global: &Global, context: &Context, terminal: &Terminal) -> Result<Outcome> {
     let has_findings = !matches!(
         command,
-        Command::Find { test: false, .. } | Command::Cases(_) | Command::Bump { .. } | Command::Registry(_)
+        Command::Find { test: false, .. }
+            | Command::Explain { .. }
+            | Command::Cases(_)
+            | Command::Bump { .. }
+            | Command::Registry(_)
     );
     if global.format == Format::Sarif && !has_findings {
         return Err(
@@ -85,8 +89,9 @@ fn dispatch(command: Command, global: &Global, context: &Context, terminal: &Ter
     let spend = |request| spending::run(context, &request, terminal, global.yes);
     Ok(match command {
         Command::Scan { no_lock } => Outcome::Scan(ops::scan::scan(context, !no_lock)?),
-        Command::Watch { fail_within_days } => {
-            Outcome::Watch(ops::scan::watch(context, fail_within_days.map(|days| days.0))?)
+        Command::Explain { query, live } => Outcome::Explain(ops::explain::explain(context, &query, live)?),
+        Command::Watch { fail_within_days, live } => {
+            Outcome::Watch(ops::scan::watch(context, fail_within_days.map(|days| days.0), live)?)
         }
         Command::Find { model, limit, test, spending } => {
             let model = ModelName { route: model.route.or(spending.route), ..model };

@@ -29,6 +29,10 @@ pub fn typed<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Date, D::Erro
     parse(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
 }
 
+pub fn typed_if_set<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Date>, D::Error> {
+    Option::<String>::deserialize(deserializer)?.map(|text| parse(&text)).transpose().map_err(serde::de::Error::custom)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

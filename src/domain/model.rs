@@ -1,7 +1,5 @@
 //! What can be said about a model, in the lock, the registry and every outcome alike.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 /// Declared from most to least urgent.
@@ -19,11 +17,7 @@ pub enum Status {
     Unknown,
 }
 
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(Status);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

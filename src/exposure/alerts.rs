@@ -144,6 +144,16 @@ impl Outlook<'_> {
             );
             return Some(Alert::new(Level::Note, Code::OtherRegions, message).about(event));
         }
+        if let Some(event) = &resolved.overruled {
+            return Some(
+                Alert::new(
+                    Level::Warning,
+                    Code::Retirement,
+                    format!("{id}: {}", wording::overruled(event, self.today)),
+                )
+                .about(event),
+            );
+        }
         let (level, code, message) = match status {
             Status::Retired => (Level::Error, Code::Retirement, format!("{id} is listed as retired on {route}")),
             Status::Retiring => {

@@ -89,11 +89,7 @@ pub enum Code {
     Unknown,
 }
 
-impl std::fmt::Display for Code {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(Code);
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Serialize)]
@@ -223,7 +219,10 @@ impl Outlook<'_> {
 
     fn status_from(&self, event: &Event) -> Option<Status> {
         // A date that has probably moved is not enough to call a model gone.
-        let is_past = event.is_past(self.today) && !(event.detail.recheck && event.kind.is_ending());
+        let other_dates = &event.detail.conflicts;
+        let may_be_later =
+            other_dates.is_empty() || other_dates.iter().any(|other| other.effective >= Some(self.today));
+        let is_past = event.is_past(self.today) && !(event.detail.recheck && event.kind.is_ending() && may_be_later);
         Some(match (event.kind, is_past) {
             (EventType::Retirement, true) => Status::Retired,
             (EventType::Retirement, false) => Status::Retiring,

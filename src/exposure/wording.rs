@@ -30,7 +30,7 @@ pub fn happening(event: &Event, today: Date, is_sure: bool) -> String {
         EventType::Retirement => match event.date_precision {
             Some(Precision::EarliestPossible) if is_past => format!("may be gone: its earliest shutdown was {time}"),
             _ if is_past && !is_sure => format!("may be gone: it was expected to retire {time}"),
-            Some(Precision::EarliestPossible) => format!("may retire as early as {}", time.trim_start_matches("in ")),
+            Some(Precision::EarliestPossible) => format!("may retire {time}, at the earliest"),
             Some(Precision::Estimated) => format!("is expected to retire {time}"),
             _ => format!("{} {time}", tense("was retired", "retires")),
         },
@@ -86,7 +86,7 @@ pub fn caveats(event: &Event) -> Vec<String> {
     if event.billing.as_deref() == Some("replacement_rates") {
         caveats.push("calls are billed at the new model's rates".to_owned());
     }
-    if event.detail.recheck {
+    if event.detail.recheck && !event.detail.conflicts.is_empty() {
         let others = event.detail.conflicts.iter().filter_map(|other| other.effective);
         caveats.push(format!("this date has probably moved; a newer source gives {}", words::list(others)));
     } else if event.confidence == Confidence::Low {
@@ -111,4 +111,8 @@ pub fn unknown(deployment: &Deployment, resolved: &Resolved, registry: &Registry
         (_, Some(near)) => format!("{id} is not listed on {route}; the closest ID is {near}"),
         (_, None) => format!("{id} is not listed on {route}"),
     }
+}
+
+pub fn overruled(event: &Event, today: Date) -> String {
+    format!("the registry says that it {}, but the provider lists no end date just now", happening(event, today, true))
 }

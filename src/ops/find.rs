@@ -34,8 +34,8 @@ pub struct Found {
     pub model: String,
     pub route: Route,
     pub route_assumed: bool,
-    /// What is happening to it, if it is ending.
-    pub outlook: Option<String>,
+    /// What is happening to it, to follow its name.
+    pub outlook: String,
     pub requirements: Requirements,
     pub shortlist: Vec<Entry>,
     pub rejected: Vec<Rejection>,
@@ -148,9 +148,12 @@ pub fn find(context: &Context, request: &FindRequest) -> Result<Found> {
         model: id.to_owned(),
         route,
         route_assumed: request.model.route.is_none() && usages.iter().all(|usage| usage.is_route_assumed),
-        outlook: resolved.ending().map(|ending| {
-            wording::happening(ending, workspace.today, ending.is_certain() && !resolved.is_version_unknown)
-        }),
+        outlook: match resolved.ending() {
+            Some(ending) => {
+                wording::happening(ending, workspace.today, ending.is_certain() && !resolved.is_version_unknown)
+            }
+            None => if resolved.is_known() { "has no announced end" } else { "is not in the registry" }.to_owned(),
+        },
         requirements,
         shortlist,
         rejected,

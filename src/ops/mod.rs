@@ -2,12 +2,15 @@
 
 pub mod bump;
 pub mod cases;
+pub mod explain;
 pub mod find;
 pub mod registry_build;
 pub mod scan;
 pub mod trial;
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
+
+use futures_util::future::join_all;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -15,8 +18,10 @@ use serde::Serialize;
 use crate::{
     domain::{Date, Env, Result},
     exposure::Outlook,
+    net,
     project::Project,
-    registry::{self, Provenance, Registry, remote},
+    providers::live,
+    registry::{self, Deployment, Provenance, Registry, remote},
     sites::{self, Depth, Scan},
 };
 
@@ -40,6 +45,7 @@ pub enum Outcome {
     Scan(scan::Scanned),
     Watch(scan::Watched),
     Find(Box<find::Found>),
+    Explain(explain::Explained),
     Cases(cases::CasesChanged),
     Report(Box<trial::Reported>),
     Bump(bump::Bumped),
@@ -96,6 +102,24 @@ impl Workspace {
     fn outlook(&self, window_days: Option<usize>) -> Outlook<'_> {
         let window_days = window_days.unwrap_or(self.project.config.watch.fail_within_days.0) as i64;
         Outlook { project: &self.project, registry: &self.registry, today: self.today, window_days }
+    }
+
+    /// For `--live`. A provider that cannot be asked leaves a warning, and the registry's word stands.
+    fn ask_providers(&mut self, context: &Context, deployments: &[Deployment]) -> Result<()> {
+        let ask = async |route| {
+            let ids: BTreeSet<_> =
+                deployments.iter().filter(|used| used.route == route).map(|used| used.id.as_str()).collect();
+            let answer = match () {
+                _ if ids.is_empty() => Ok(Vec::new()),
+                _ if context.is_offline() => Err("this run is offline".to_owned()),
+                _ => live::ask(route, &Vec::from_iter(ids), &context.env).await,
+            };
+            (route, answer)
+        };
+        for (route, answer) in net::block_on(async { Ok(join_all(live::ROUTES.map(ask)).await) })? {
+            self.registry.add_live(route, answer, self.today);
+        }
+        Ok(())
     }
 
     fn provenance(&self) -> Provenance {

@@ -128,10 +128,15 @@ pub fn scan(context: &Context, writes_lock: bool) -> Result<Scanned> {
     })
 }
 
-pub fn watch(context: &Context, fail_within_days: Option<usize>) -> Result<Watched> {
-    let workspace = context.open()?;
+pub fn watch(context: &Context, fail_within_days: Option<usize>, is_live: bool) -> Result<Watched> {
+    let mut workspace = context.open()?;
     let lock = Lock::read(&workspace.project)?;
     let scan = workspace.scan(Depth::Models)?;
+    if is_live {
+        let usages = Inventory::new(&workspace.project, &workspace.registry, &scan, lock.as_ref()).usages;
+        let deployments: Vec<_> = usages.into_iter().map(|usage| usage.deployment).collect();
+        workspace.ask_providers(context, &deployments)?;
+    }
     let inventory = Inventory::new(&workspace.project, &workspace.registry, &scan, lock.as_ref());
     let survey = survey(&workspace, &scan, &inventory, fail_within_days);
 

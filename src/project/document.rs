@@ -70,17 +70,45 @@ impl Document {
         serde_saphyr::from_str(&self.text).map_err(|error| {
             let line = error.location().map_or(1, |location| location.line().max(1) as usize);
             let message = error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter);
-            explain(&message).at(&self.name, line)
+            self.with_likely_cause(explain(&message), line)
         })
     }
 
     pub fn json(&self) -> Result<Value> {
         serde_json::from_str(&self.text).map_err(|error| {
             let cause = error.to_string();
-            Error::usage(format!("this is not valid JSON: {}", without_position(&cause)))
-                .at(&self.name, error.line().max(1))
-                .help(format!("look for a stray or missing comma, quote or bracket near column {}", error.column()))
+            let cause = without_position(&cause);
+            let cure = match cause {
+                _ if self.is_blank() => "it is empty: restore it, or delete it".to_owned(),
+                "trailing comma" => "delete the comma before this closing bracket".to_owned(),
+                _ => format!("look for a stray or missing comma, quote or bracket near column {}", error.column()),
+            };
+            self.with_likely_cause(
+                Error::usage(format!("this is not valid JSON: {cause}")).help(cure),
+                error.line().max(1),
+            )
         })
+    }
+
+    /// Places `error`. Pasted text brings faults that are hard to see, and a parser names only their effect.
+    fn with_likely_cause(&self, error: Error, line: usize) -> Error {
+        let text = self.text.lines().nth(line - 1).unwrap_or_default();
+        let cure = match text.trim_start() {
+            start if start.starts_with("```") => "delete the ``` lines, which are Markdown",
+            start if start.starts_with("//") || start.starts_with("/*") => {
+                "delete this comment; the format has none of this kind"
+            }
+            _ if text.contains('\u{a0}') => "replace the no-break space in this line with a plain one",
+            _ if text.contains(['“', '”']) => "replace the curly quotes in this line with straight ones",
+            start if text.starts_with('\t') && !start.starts_with(['"', '{', '}', '[', ']']) => {
+                "indent with spaces, not tabs"
+            }
+            start if start.trim_end().ends_with(':') && error.message.contains("null") => {
+                "give this key a value, or delete it"
+            }
+            _ => return error.at(&self.name, line),
+        };
+        error.help(cure).at(&self.name, line)
     }
 
     /// Reads `value`, which stands at `path` in this document.
@@ -160,7 +188,16 @@ fn explain(message: &str) -> Error {
     } else if message.starts_with("missing field") {
         Error::usage(format!("`{quoted}` is missing")).help(format!("add `{quoted}` here"))
     } else if let Some((mistake, expected)) = message.split_once(", expected ") {
-        Error::usage(mistake).help(format!("write {} here", expected.replace("a sequence", "a list")))
+        const PLAIN: [(&str, &str); 6] = [
+            ("a sequence", "a list"),
+            ("a map", "an object"),
+            ("u64", "a whole number"),
+            ("usize", "a whole number"),
+            ("f64", "a number"),
+            ("struct", "an object"),
+        ];
+        let plain = PLAIN.iter().find(|(term, _)| expected.contains(term)).map_or(expected, |(_, plain)| plain);
+        Error::usage(mistake).help(format!("write {plain} here"))
     } else if let Some((mistake, cure)) = message.split_once("; ") {
         Error::usage(mistake).help(cure)
     } else {

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
 use super::{Project, to_json};
-use crate::domain::{Capabilities, Cost, Date, Result, Route, Status};
+use crate::domain::{Capabilities, Cost, Date, Result, Route, Status, date};
 
 pub const FILE_NAME: &str = "models.lock";
 const VERSION: u64 = 1;
@@ -33,6 +33,7 @@ pub struct Entry {
     #[serialize_always]
     pub baseline: Option<String>,
     pub reroute_to: Option<String>,
+    #[serde(default, deserialize_with = "date::typed_if_set")]
     pub effective: Option<Date>,
     pub registry_event: Option<String>,
     pub cost: Option<Cost>,

@@ -5,6 +5,7 @@ mod client;
 mod endpoint;
 mod failure;
 mod gate;
+pub mod live;
 mod protocol;
 mod target;
 

@@ -114,6 +114,20 @@ pub fn unaliased(id: &str) -> &str {
     ["-latest", "@latest", "@default"].iter().find_map(|end| id.strip_suffix(end)).or_else(zero).unwrap_or(id)
 }
 
+/// The model's own name without Bedrock's `-v1:0`.
+pub fn unversioned(id: &str) -> &str {
+    let name = bare(id);
+    let is_mark = |mark: &str| mark.bytes().all(|byte| byte.is_ascii_digit() || byte == b':');
+    name.rsplit_once("-v")
+        .filter(|(_, mark)| name != id && !id.contains('/') && is_mark(mark))
+        .map_or(name, |(name, _)| name)
+}
+
+/// One name for a model, however its routes spell and date it.
+pub fn common_name(id: &str) -> String {
+    undated(unaliased(unversioned(id))).to_ascii_lowercase().replace('.', "-")
+}
+
 /// Orders the snapshots of one model, oldest first.
 pub fn snapshot_order(id: &str) -> String {
     let mut parts: Vec<_> = id[undated(id).len()..].split(['-', '@']).collect();

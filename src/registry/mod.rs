@@ -3,6 +3,7 @@
 pub mod build;
 pub mod ids;
 mod layer;
+mod live;
 mod merge;
 mod overlay;
 mod parameters;
@@ -15,6 +16,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use layer::Layer;
+pub use live::{Lifecycle, LiveFact};
 pub use overlay::read as read_overlay;
 pub use parameters::{Effect, ParameterRules, Passed, ResponsesApi, canonical_parameter};
 pub use resolve::{Deployment, Resolved};
@@ -50,21 +52,31 @@ pub struct Registry {
     remote: Option<Layer>,
     overlay: Option<Layer>,
     origin: Origin,
-    warning: Option<String>,
+    /// What providers said just now, and the day on which they did.
+    live: Vec<(LiveFact, Date)>,
+    warnings: Vec<String>,
 }
 
 impl Registry {
     pub fn bundled() -> Self {
         let bundled = Layer::index(BUNDLED.into()).expect("the bundled snapshot is written by the builder");
-        Self { bundled, remote: None, overlay: None, origin: Origin::Bundled, warning: None }
+        Self { bundled, remote: None, overlay: None, origin: Origin::Bundled, live: Vec::new(), warnings: Vec::new() }
     }
 
     pub fn with_remote(self, remote::Fetched { layer, origin, warning }: remote::Fetched) -> Self {
-        Self { remote: layer, origin, warning, ..self }
+        Self { remote: layer, origin, warnings: warning.into_iter().collect(), ..self }
     }
 
     pub fn with_overlay(self, overlay: &Snapshot) -> Self {
         Self { overlay: Some(Layer::of(overlay)), ..self }
+    }
+
+    /// Adds a provider's answer, or a warning that says why there is none.
+    pub fn add_live(&mut self, route: Route, answer: Result<Vec<LiveFact>, String>, today: Date) {
+        match answer {
+            Ok(facts) => self.live.extend(facts.into_iter().map(|fact| (fact, today))),
+            Err(cause) => self.warnings.push(format!("{route} was not asked live: {cause}")),
+        }
     }
 
     pub fn provenance(&self, today: Date) -> Provenance {
@@ -77,7 +89,7 @@ impl Registry {
             generated_at,
             age_days,
             source: self.origin,
-            warnings: self.warning.iter().cloned().chain(stale).collect(),
+            warnings: self.warnings.iter().cloned().chain(stale).collect(),
         }
     }
 
@@ -106,9 +118,9 @@ impl Registry {
     }
 
     pub fn event_by_id(&self, event_id: &str) -> Option<Event> {
-        let models: BTreeSet<_> = self.starting_with("").collect();
-        let named = event_id.split_once('.').and_then(|(route, _)| Route::named(route));
-        let likely = models.into_iter().filter(|(_, route)| named.is_none_or(|named| named == *route));
-        likely.flat_map(|(id, route)| self.events(route, id)).find(|event| event.id == event_id)
+        let (route, rest) = event_id.split_once('.')?;
+        let route = Route::named(route)?;
+        let named = self.ids_on(route).into_iter().filter(|id| rest.contains(&ids::slug(id)));
+        named.flat_map(|id| self.events(route, id)).find(|event| event.id == event_id)
     }
 }

@@ -1,6 +1,6 @@
 //! From an ID as an app writes it to the registry's facts about it. Only one route is ever consulted.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     Confidence, Event, Listing, Model, Registry,
@@ -54,6 +54,8 @@ pub struct Resolved {
     pub other_regions: Vec<Event>,
     /// The ID stands for several versions with different dates, and nothing shows which one runs.
     pub is_version_unknown: bool,
+    /// A retirement in the registry that the provider, asked just now, does not list.
+    pub overruled: Option<Event>,
 }
 
 impl Resolved {
@@ -120,6 +122,24 @@ impl Registry {
         by_shape.or(listed.first().copied()).unwrap_or(Route::Unknown)
     }
 
+    /// The model on each route that serves it, under that route's own ID.
+    pub fn same_model_everywhere(&self, id: &str) -> Vec<Deployment> {
+        let mut found: BTreeMap<Route, &str> = self.routes_of(id).into_iter().map(|route| (route, id)).collect();
+        let name = ids::common_name(id);
+        let pin = ids::snapshot_order(ids::unversioned(id));
+        let is_same = |other: &&str| {
+            ids::common_name(other) == name
+                && (pin.is_empty() || [&*pin, ""].contains(&&*ids::snapshot_order(ids::unversioned(other))))
+        };
+        for &route in Route::ALL {
+            let spellings = self.ids_on(route).into_iter().filter(is_same).filter(|other| !other.starts_with("ft"));
+            if let Some(shortest) = spellings.min_by_key(|other| other.len()).filter(|_| !found.is_empty()) {
+                found.entry(route).or_insert(shortest);
+            }
+        }
+        found.into_iter().map(|(route, id)| Deployment::new(route, id)).collect()
+    }
+
     pub fn resolve(&self, deployment: &Deployment) -> Resolved {
         let Deployment { id, route, .. } = deployment;
         let names = spellings(id);
@@ -141,6 +161,9 @@ impl Registry {
             resolved.model = self.model(*route, plain).map(|base| Model { cost: None, prices: Vec::new(), ..base });
         }
         limit_to_regions(&mut resolved, deployment);
+        if let Some((fact, today)) = self.live.iter().find(|(fact, _)| fact.route == *route && fact.id == *id) {
+            fact.apply(&mut resolved, *today);
+        }
         let others = resolved.events.iter().map(|event| &event.model).filter(|model| !model.eq_ignore_ascii_case(id));
         resolved.resolved_as = others.cloned().collect::<BTreeSet<_>>().into_iter().collect();
         resolved

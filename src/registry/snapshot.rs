@@ -38,11 +38,7 @@ impl EventType {
     }
 }
 
-impl std::fmt::Display for EventType {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(EventType);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -59,6 +55,8 @@ pub enum Confidence {
     Medium,
     High,
 }
+
+serde_plain::derive_display_from_serialize!(Confidence);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RegionDate {
@@ -195,11 +193,7 @@ pub enum ModelKind {
     Other,
 }
 
-impl std::fmt::Display for ModelKind {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(ModelKind);
 
 /// Tokens. An `output` of 0 means that it is not known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

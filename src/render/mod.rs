@@ -8,6 +8,7 @@ mod report;
 mod sarif;
 mod shortlist;
 mod survey;
+mod timeline;
 
 pub use page::clean;
 use page::{Page, Tone};
@@ -39,6 +40,7 @@ pub fn outcome(outcome: &Outcome, format: Format, is_private: bool) -> String {
             Outcome::Scan(scanned) => survey::scan(&mut page, scanned),
             Outcome::Watch(watched) => survey::watch(&mut page, watched),
             Outcome::Find(found) => shortlist::find(&mut page, found, is_private && format == Format::Text),
+            Outcome::Explain(explained) => timeline::explain(&mut page, explained),
             Outcome::Cases(cases) => changes::cases(&mut page, cases),
             Outcome::Report(reported) => report::report(&mut page, reported, is_private && format == Format::Text),
             Outcome::Bump(bumped) => changes::bump(&mut page, bumped),
@@ -96,5 +98,7 @@ fn percent(share: f64) -> String {
 
 /// `+12%`, or `?` if it is not known.
 fn change(share: Option<f64>) -> String {
-    share.map_or("?".to_owned(), |share| format!("{:+}%", (share * 100.0).round() as i64))
+    share.map_or("?".to_owned(), |share| {
+        format!("{:+}%", ((share * 100.0).round() as i64).max(if share > -1.0 { -99 } else { -100 }))
+    })
 }

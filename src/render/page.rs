@@ -30,7 +30,8 @@ enum Block {
     Gap,
     Line(String),
     Heading(String),
-    Item(String),
+    /// With its depth in the list.
+    Item(usize, String),
     Labelled(Tone, String, String),
     Command(String),
     /// With no header, it is a plain list in columns.
@@ -122,7 +123,11 @@ impl Page {
     }
 
     pub fn item(&mut self, text: impl Into<String>) {
-        self.0.push(Block::Item(text.into()));
+        self.0.push(Block::Item(0, text.into()));
+    }
+
+    pub fn subitem(&mut self, text: impl Into<String>) {
+        self.0.push(Block::Item(1, text.into()));
     }
 
     /// At most `most` items, and a count of the rest.
@@ -163,7 +168,7 @@ impl Page {
             Block::Gap => String::new(),
             Block::Line(text) => clean(text),
             Block::Heading(text) => paint(Style::new().bold(), text),
-            Block::Item(text) => format!("  {}", clean(text)),
+            Block::Item(depth, text) => "  ".repeat(depth + 1) + &clean(text),
             Block::Labelled(tone, label, text) => format!("{}: {}", paint(tone.style(), label), clean(text)),
             Block::Command(command) => format!("{}: {}", paint(Tone::Good.style(), "next"), clean(command)),
             Block::Table(header, rows) => text_table(header, rows),
@@ -180,14 +185,14 @@ impl Page {
                 Block::Gap => continue,
                 Block::Line(line) => escape(line),
                 Block::Heading(heading) => format!("**{}**", escape(heading)),
-                Block::Item(item) => format!("- {}", escape(item)),
+                Block::Item(depth, item) => format!("{}- {}", "  ".repeat(*depth), escape(item)),
                 Block::Labelled(_, label, line) => format!("**{}:** {}", escape(label), escape(line)),
                 Block::Command(command) => format!("Next:\n\n{}", fenced("sh", command)),
                 Block::Table(header, rows) => markdown_table(header, rows),
                 Block::Diagnostic(diagnostic) => diagnostic.markdown(),
                 Block::Diff(diff) => fenced("diff", diff),
             };
-            let continues_list = at > 0 && matches!((&self.0[at - 1], block), (Block::Item(_), Block::Item(_)));
+            let continues_list = at > 0 && matches!((&self.0[at - 1], block), (Block::Item(..), Block::Item(..)));
             let _ = writeln!(text, "{}{written}", if text.is_empty() || continues_list { "" } else { "\n" });
         }
         text

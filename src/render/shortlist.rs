@@ -13,7 +13,7 @@ const MOST_SUGGESTED: usize = 3;
 pub fn find(page: &mut Page, found: &Found, is_private: bool) {
     let Found { model, route, requirements, shortlist, .. } = found;
     let assumed = if found.route_assumed { " (assumed)" } else { "" };
-    page.heading(format!("{model} on {route}{assumed} {}", found.outlook.as_deref().unwrap_or("has no announced end")));
+    page.heading(format!("{model} on {route}{assumed} {}", found.outlook));
     let output = (requirements.min_output > 0).then(|| format!("{} output tokens", requirements.min_output));
     let needs = [requirements.kind.to_string()]
         .into_iter()

@@ -157,7 +157,11 @@ impl Search<'_> {
             model.route == self.current.route
                 && ids::undated(&model.id).eq_ignore_ascii_case(ids::undated(&self.current.id))
         };
+        // A maker's API also hosts other makers' models, which is no reason to move there.
+        let is_at_home =
+            |model: &Model| model.route == self.current.route || model.route.maker() == Some(&model.provider);
         models
+            .filter(is_at_home)
             .filter(|model| {
                 model.kind() == self.requirements.kind && model.status != Listing::Unknown && !is_current(model)
             })
@@ -167,12 +171,16 @@ impl Search<'_> {
     /// Leaves out second names for one model, and aliases that would move under the app.
     fn is_worth_listing(&self, id: &str, listed: &BTreeSet<&str>) -> bool {
         let profile = |id| ids::Profile::of(id).map(|profile| profile.name);
-        let is_twin = ids::undated(id) != id && listed.contains(ids::undated(id));
+        let is_twin = ids::undated(id) != id && listed.contains(ids::undated(id))
+            || id.strip_suffix("-v2").is_some_and(|name| listed.contains(name));
         let is_variant = id.starts_with(['~']) || id.starts_with("ft") || id.contains('/') && id.contains(':');
-        !is_twin
-            && !is_variant
-            && !id.contains("latest")
-            && (profile(id).is_none() || profile(id) == profile(&self.current.id).or(Some("global")))
+        // On Bedrock, the app's own profile where the model has one: many cannot be called without.
+        let wanted = profile(&self.current.id);
+        let is_reached_alike = match (profile(id), wanted) {
+            (None, Some(wanted)) => !listed.contains(&*format!("{wanted}.{id}")),
+            (own, _) => own == wanted,
+        };
+        !is_twin && !is_variant && !id.contains("latest") && is_reached_alike
     }
 
     fn fit(&self, model: Model) -> Result<Fit, String> {

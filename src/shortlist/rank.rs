@@ -38,7 +38,10 @@ const SPECIAL: [&str; 24] = [
 const PER_YEAR_OF_AGE: f64 = 1.5;
 const FOR_SPECIAL: f64 = 3.0;
 const FOR_OTHER_ROUTE: f64 = 2.0;
-const FOR_MISSING_FACT: f64 = 0.75;
+/// Catalogues date the models that matter, so one without a date is most likely old or obscure.
+const FOR_NO_RELEASE_DATE: f64 = 2.0;
+/// `sonnet` for `opus`, or `flash` for `pro`.
+const FOR_OTHER_LINE: f64 = 0.5;
 
 type Pick<'f> = (&'f Fit, Reason, String);
 
@@ -63,11 +66,16 @@ impl Search<'_> {
             (None, _) => FOR_SPECIAL,
         };
         let released = model.release_date.as_ref().and_then(|day| day.parse::<Date>().ok());
-        let age = released.map_or(FOR_MISSING_FACT, |day| {
-            date::days_between(day, self.today).max(0) as f64 / 365.0 * PER_YEAR_OF_AGE
-        });
-        let penalties =
-            [(self.is_special(&model.id), FOR_SPECIAL), (model.route != self.current.route, FOR_OTHER_ROUTE)];
+        // Only a model that is newer than the catalogues borrows its capabilities.
+        let undated = if model.capabilities_from.is_some() { 0.25 } else { FOR_NO_RELEASE_DATE };
+        let age =
+            released.map_or(undated, |day| date::days_between(day, self.today).max(0) as f64 / 365.0 * PER_YEAR_OF_AGE);
+        let line = |id| ids::common_name(id).replace(|c: char| !c.is_alphabetic(), "");
+        let penalties = [
+            (line(&model.id) != line(&self.current.id), FOR_OTHER_LINE),
+            (self.is_special(&model.id), FOR_SPECIAL),
+            (model.route != self.current.route, FOR_OTHER_ROUTE),
+        ];
         price_gap + age + penalties.into_iter().filter(|(applies, _)| *applies).map(|(_, penalty)| penalty).sum::<f64>()
     }
 
@@ -87,8 +95,7 @@ impl Search<'_> {
             let others = fits
                 .iter()
                 .filter(|fit| is_wanted(fit) && successor.is_none_or(|(named, _)| !is_same_model(named, fit)));
-            let mut group = self.varied(named, &others.collect::<Vec<_>>());
-            group.truncate(limit - picks.len());
+            let mut group = self.varied(named, &others.collect::<Vec<_>>(), limit - picks.len());
             group.sort_by_key(|(fit, reason, _)| (fit.model.route != self.current.route, *reason as u8));
             picks.extend(group);
         }
@@ -96,7 +103,7 @@ impl Search<'_> {
     }
 
     /// The successor, the maker's two nearest, the cheapest, each other maker's nearest, and then the rest.
-    fn varied<'f>(&self, successor: Option<Pick<'f>>, fits: &[&'f Fit]) -> Vec<Pick<'f>> {
+    fn varied<'f>(&self, successor: Option<Pick<'f>>, fits: &[&'f Fit], limit: usize) -> Vec<Pick<'f>> {
         let maker = self
             .resolved
             .model
@@ -113,7 +120,13 @@ impl Search<'_> {
             .map(plain);
         let has_own_route = general().any(|fit| fit.model.route == self.current.route);
         let priced = general()
+            .chain(successor.as_ref().map(|(fit, ..)| *fit))
             .filter(|fit| !has_own_route || fit.model.route == self.current.route)
+            // The very cheapest rows of a large catalogue are otherwise routers and relics.
+            .filter(|fit| {
+                fit.model.provider == maker
+                    || fit.model.release_date.is_some() && fit.price.as_ref().is_some_and(|price| price.output > 0.0)
+            })
             .filter_map(|fit| Some((blended(fit.price.as_ref()?), fit)));
         let cheapest = priced
             .min_by(|a, b| a.0.total_cmp(&b.0))
@@ -133,7 +146,7 @@ impl Search<'_> {
             .chain(first_of_maker.map(plain))
             .chain(fits.iter().copied().map(plain))
         {
-            if !picks.iter().any(|(picked, ..)| is_same_model(picked, pick.0)) {
+            if picks.len() < limit && !picks.iter().any(|(picked, ..)| is_same_model(picked, pick.0)) {
                 picks.push(pick);
             }
         }
@@ -141,8 +154,6 @@ impl Search<'_> {
     }
 }
 
-/// One model, under any route's spelling.
 fn is_same_model(a: &Fit, b: &Fit) -> bool {
-    let letters = |fit: &'_ Fit| ids::undated(ids::bare(&fit.model.id)).to_ascii_lowercase().replace('.', "-");
-    a.model.provider == b.model.provider && letters(a) == letters(b)
+    a.model.provider == b.model.provider && ids::common_name(&a.model.id) == ids::common_name(&b.model.id)
 }

@@ -2,20 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, ToolChoice, count, push_turn, schema, set_members, string, text};
+use super::{Call, ToolChoice, count, schema, set_members, string, text, turns};
 use crate::domain::{Finish, Message, Part, Reply, ResponseFormat, Role, ToolCall, Usage};
 
 pub fn body(call: &mut Call) -> Value {
     let prompt = call.prompt;
-    let mut turns = Vec::new();
-    for message in prompt.messages.iter().filter(|message| message.role != Role::System) {
-        push_turn(
-            &mut turns,
-            if message.role == Role::Assistant { "assistant" } else { "user" },
-            "content",
-            blocks(message),
-        );
-    }
     let tools = prompt.tools.iter().map(|tool| {
         set_members(json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}))
     });
@@ -39,7 +30,7 @@ pub fn body(call: &mut Call) -> Value {
         "model": call.model,
         "max_tokens": call.cap,
         "system": call.system(),
-        "messages": turns,
+        "messages": turns(prompt, "assistant", "content", blocks),
         "tools": tools.collect::<Value>(),
         "tool_choice": call.take_tool_choice().map(|choice| match choice {
             ToolChoice::Auto => json!({"type": "auto"}),

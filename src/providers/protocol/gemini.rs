@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, ToolChoice, count, items, push_turn, schema, set_members, string, text};
+use super::{Call, ToolChoice, count, items, schema, set_members, string, text, turns};
 use crate::domain::{Finish, Message, Part, Prompt, Reply, ResponseFormat, Role, ToolCall, Usage};
 
 /// Gemini wants its own signature on a replayed call. This is its documented stand-in for history from elsewhere.
@@ -10,15 +10,6 @@ const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
 
 pub fn body(call: &mut Call) -> Value {
     let prompt = call.prompt;
-    let mut turns = Vec::new();
-    for message in prompt.messages.iter().filter(|message| message.role != Role::System) {
-        push_turn(
-            &mut turns,
-            if message.role == Role::Assistant { "model" } else { "user" },
-            "parts",
-            parts(message, prompt),
-        );
-    }
     let declarations: Vec<_> = prompt
         .tools
         .iter()
@@ -42,7 +33,7 @@ pub fn body(call: &mut Call) -> Value {
     let budget = if level.is_some() { Value::Null } else { call.take("thinking_budget") };
     json!({
         "systemInstruction": call.system().map(|text| json!({"parts": [{"text": text}]})),
-        "contents": turns,
+        "contents": turns(prompt, "model", "parts", |message| parts(message, prompt)),
         "tools": (!declarations.is_empty()).then(|| json!([{"functionDeclarations": declarations}])),
         "toolConfig": call.take_tool_choice().map(|choice| json!({"functionCallingConfig": match choice {
             ToolChoice::Auto => json!({"mode": "AUTO"}),

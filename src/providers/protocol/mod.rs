@@ -9,7 +9,7 @@ mod schema;
 use serde_json::{Map, Value};
 
 use crate::{
-    domain::{Prompt, Reply, Role, Route},
+    domain::{Message, Prompt, Reply, Role, Route},
     registry::Passed,
 };
 
@@ -118,13 +118,16 @@ fn set_members(mut object: Value) -> Value {
     if kept.is_empty() { Value::Null } else { kept.into() }
 }
 
-/// Adds a turn, joined to the last one if that has the same role: these APIs want roles to alternate.
-fn push_turn(turns: &mut Vec<Value>, role: &str, key: &str, blocks: Vec<Value>) {
-    match turns.last_mut().filter(|last| last["role"] == role).and_then(|last| last[key].as_array_mut()) {
-        Some(earlier) => earlier.extend(blocks),
-        None if blocks.is_empty() => {}
-        None => turns.push(serde_json::json!({"role": role, key: blocks})),
-    }
+/// The conversation for APIs that have two roles and want them to alternate. Tool results are the user's.
+fn turns(prompt: &Prompt, model_role: &str, key: &str, blocks: impl Fn(&Message) -> Vec<Value>) -> Vec<Value> {
+    let spoken: Vec<_> = prompt.messages.iter().filter(|message| message.role != Role::System).collect();
+    let is_model = |message: &Message| message.role == Role::Assistant;
+    let turn = |messages: &[&Message]| {
+        let content: Vec<_> = messages.iter().flat_map(|message| blocks(message)).collect();
+        (!content.is_empty())
+            .then(|| serde_json::json!({"role": if is_model(messages[0]) { model_role } else { "user" }, key: content}))
+    };
+    spoken.chunk_by(|a, b| is_model(a) == is_model(b)).filter_map(turn).collect()
 }
 
 fn items(json: &Value) -> impl Iterator<Item = &Value> {

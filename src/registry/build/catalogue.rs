@@ -41,7 +41,24 @@ pub fn merge(
             all.entry(key(model.route, &model.id)).or_default().insert(feed.name, model.clone());
         }
     }
+    for (feed, facts) in fresh {
+        for (route, id) in &facts.silent_on_schemas {
+            let Some(rows) = all.get_mut(&key(*route, id)) else { continue };
+            let is_known = rows.values().any(|row| row.capabilities.is_some_and(|can| can.structured_output));
+            rows.get_mut(feed)
+                .and_then(|row| row.capabilities.as_mut())
+                .into_iter()
+                .for_each(|can| can.structured_output = is_known);
+        }
+    }
     if let Some(facts) = fresh.get(genai_prices::NAME) {
+        // Catalogues drop a model once it is gone, but its last price is what a replacement is compared with.
+        for ended in curated.events.iter().filter(|event| event.kind.is_ending() && event.route.maker().is_some()) {
+            let priced = || Rows::from([(genai_prices::NAME, Model::new(ended.route, &ended.model, &ended.source))]);
+            if facts.price_rules.iter().any(|rule| rule.covers(ended.route, &ended.model)) {
+                all.entry(key(ended.route, &ended.model)).or_insert_with(priced);
+            }
+        }
         all.values_mut().for_each(|rows| add_price_history(rows, &facts.price_rules));
     }
 

@@ -63,13 +63,19 @@ fn feed_endings(
     }
     let told = fresh.iter().flat_map(|(feed, facts)| facts.endings.iter().map(|ending| ending.to_event(feed, today)));
     // A feed that failed keeps its word. One that dropped a date to come has withdrawn it; a past one is history.
-    let kept = previous.events.iter().filter(|event| {
-        event.kind.is_ending()
-            && event.detail.feed.as_deref().is_some_and(|feed| !fresh.contains_key(feed) || event.is_past(today))
+    let kept = previous.events.iter().filter(|event| event.detail.feed.is_some()).flat_map(|event| {
+        let standing =
+            event.detail.via.iter().filter(move |feed| !fresh.contains_key(feed.as_str()) || event.is_past(today));
+        standing.map(|feed| {
+            let mut claim = event.clone();
+            (claim.detail.feed, claim.detail.via) = (Some(feed.clone()), vec![feed.clone()]);
+            claim.confidence = if event.confidence == Confidence::High { Confidence::High } else { Confidence::Low };
+            claim
+        })
     });
 
     let mut by_model: BTreeMap<_, Vec<Event>> = BTreeMap::new();
-    for event in told.chain(kept.cloned()) {
+    for event in told.chain(kept) {
         let about = subject(event.route, &event.model);
         let is_excluded = curated
             .excluded
@@ -102,7 +108,7 @@ fn settle(mut claims: Vec<Event>, conflicts: &mut Vec<String>) -> Option<Event> 
         heard.push(claim.detail.feed.clone());
         is_new
     });
-    claims.sort_by_key(|claim| (claim.confidence != Confidence::High, claim.effective));
+    claims.sort_by_key(|claim| (claim.confidence != Confidence::High, claim.effective, claim.detail.feed.clone()));
     let mut claims = claims.into_iter();
     let mut kept = claims.next()?;
     for other in claims {

@@ -38,6 +38,7 @@ pub fn models_dev(json: &Value) -> Facts {
                 price.tiers = items(&cost["tiers"]).filter_map(tier).collect();
             }
             let base = row(route, id, source);
+            facts.silent_on_schemas.extend(json["structured_output"].is_null().then(|| (route, base.id.clone())));
             facts.models.push(Model {
                 name: text(&json["name"]).unwrap_or(base.id.clone()),
                 family: text(&json["family"]),

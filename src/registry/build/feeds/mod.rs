@@ -52,13 +52,15 @@ pub const FEEDS: &[Feed] = &[
 ];
 
 /// Whose word counts on capabilities, limits and release dates, strongest first.
-pub const CATALOGUE_RANK: [&str; 4] = ["models-dev", "openrouter", "litellm", "pi-catalog"];
+pub const CATALOGUE_RANK: [&str; 5] = ["models-dev", "openrouter", "litellm", "pi-catalog", genai_prices::NAME];
 /// The same for prices. Only genai-prices dates them, and the rest go by how quickly they follow a change.
 pub const PRICE_RANK: [&str; 5] = ["openrouter", genai_prices::NAME, "pi-catalog", "litellm", "models-dev"];
 
 #[derive(Default)]
 pub struct Facts {
     pub models: Vec<Model>,
+    /// Rows that leave out whether the model takes a response schema, which is not the same as "no".
+    pub silent_on_schemas: Vec<(Route, String)>,
     pub endings: Vec<Ending>,
     pub aliases: Vec<((Route, String), Vec<String>)>,
     pub price_rules: Vec<genai_prices::PriceRule>,
