@@ -13,6 +13,7 @@ const MISTAKES = [
   ['a typo in a key', 'scan', { 'swapcheck.yaml': 'runs: 3\nbudget:\n  max_usd_per_rn: 2\n' }, 'swapcheck.yaml:3', /did you mean `max_usd_per_run`/],
   ['a number out of range', 'scan', { 'swapcheck.yaml': '# team config\nruns: 0\n' }, 'swapcheck.yaml:2', /whole number from 1 to 1000/],
   ['an unknown route', 'scan', { 'swapcheck.yml': 'models:\n  - id: gpt-4o\n    route: bedrock\n' }, 'swapcheck.yml:3', /aws-bedrock/],
+  ['a mistyped region', 'watch', { 'swapcheck.yaml': 'models:\n  - id: a.b-1\n    regions: [us-east1]\n' }, 'swapcheck.yaml:3', /such as us-east-1/],
   ['a repeated key', 'scan', { 'swapcheck.yaml': 'runs: 3\nruns: 4\n' }, 'swapcheck.yaml:2', /duplicate/],
   ['an unclosed list', 'scan', { 'swapcheck.yaml': 'exclude: [a\n' }, 'swapcheck.yaml:1', /brackets/],
   ['an ambiguous date', 'watch', { 'swapcheck.yaml': 'watch:\n  acknowledge:\n    - { id: a, until: 01/02/2027, reason: b }\n' }, 'swapcheck.yaml:3', /YYYY-MM-DD/],

@@ -144,3 +144,9 @@ test("a company's signed snapshot verifies in Node, and serves its own clients",
   const { stdout } = await project.run(`explain acme-1 --registry-url ${url}/out.json --registry-key public.pem`, { SWAPCHECK_OFFLINE: '' });
   assert.match(stdout, /acme-1 retires in 58 days[^]*\(remote\)/);
 });
+
+test('a build that could read no feed is not dated as fresh', async () => {
+  const project = new Project({ 'registry/snapshot.json': bundledText });
+  assert.equal((await project.json('registry build --as-of 2030-01-01')).generated_at, bundled.generated_at);
+  assert.equal((await new Project().run('registry build')).code, 2);
+});

@@ -40,7 +40,7 @@ test('settings files of each kind are read', async () => {
     'b.toml': '[llm]\nprovider = "cohere"\nmodel = "command"\n',
     'c.yaml': 'título: é\nanthropic:\n  model: claude-2.1\n',
   });
-  assert.deepEqual(found, ['.env:1 groq-api llama3-8b-8192', 'a.json:1 ? gpt-4o', 'b.toml:3 cohere-api command', 'c.yaml:3 anthropic-api claude-2.1']);
+  assert.deepEqual(found, ['.env:1 groq-api llama3-8b-8192', 'a.json:1 openai-api gpt-4o', 'b.toml:3 cohere-api command', 'c.yaml:3 anthropic-api claude-2.1']);
 });
 
 test('an ID is followed across files, and takes the route of the client that sends it', async () => {

@@ -73,3 +73,23 @@ test('a candidate that breaks the policy is not called', async (t) => {
   assert.deepEqual([code, requests.length], [2, 0]);
   assert.match(stderr, /policy\.providers does not allow anthropic/);
 });
+
+test('a candidate that is gone is warned of, and never recommended', async (t) => {
+  const { env } = await provider(t);
+  const { stdout, stderr } = await new Project(suite(6), env).run('test --from gpt-4o --to gpt-5-nano,gpt-6-luna --yes');
+  assert.match(stderr, /gpt-5-nano was retired/);
+  assert.match(stdout, /next: swapcheck bump gpt-4o --to gpt-6-luna/);
+});
+
+test('nothing is spent if the report could not be saved', async (t) => {
+  const { env, requests } = await provider(t);
+  const { code } = await new Project({ ...suite(6), 'swapcheck/reports': 'a file' }, env).run(`${TEST} --yes`);
+  assert.deepEqual([code, requests.length], [3, 0]);
+});
+
+test('replies without usage are charged their worst case, and give no cost figure', async (t) => {
+  const { env } = await provider(t, () => ({ body: { choices: [{ message: { content: 'yes' } }] } }));
+  const { spent_usd, candidates } = await new Project(suite(6), env).json(`${TEST} --yes`);
+  assert.ok(spent_usd > 0.3);
+  assert.equal(candidates[0].cost_usd_per_case.delta, null);
+});

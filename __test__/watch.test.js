@@ -28,6 +28,9 @@ for (const [what, model, effective, status] of [
   ["OpenAI's date stays off Azure", { id: 'gpt-4.1', route: 'azure-foundry' }, '2027-04-14', 'retiring'],
   ["Vertex's date stays off AI Studio", { id: 'gemini-2.5-flash-lite', route: 'google-ai-studio' }, undefined, 'ok'],
   ['a minimum lifetime is no event', { id: 'claude-opus-4-6', route: 'google-vertex' }, undefined, 'ok'],
+  ['an ARN in the config gives its region', { id: 'arn:aws:bedrock:ca-central-1::foundation-model/anthropic.claude-3-haiku-20240307-v1:0' }, '2026-11-27', 'retired'],
+  ['a Gemini resource name is its model', { id: 'models/gemini-2.5-pro' }, '2026-12-01', 'rerouted'],
+  ["a model's own date beats its snapshot's", { id: 'gpt-3.5-turbo-16k' }, '2026-10-23', 'retired'],
   ['an unlisted model is unknown', { id: 'gpt-9-imagined' }, undefined, 'unknown'],
 ]) {
   test(what, async () => {
@@ -165,6 +168,12 @@ events:
   - { model: gpt-4o, route: openai-api, type: retirement, effective: 2027-06-01, notes: Extended for us. }`;
   const { items } = await watch({ 'swapcheck/registry.yaml': overlay, 'a.yaml': 'summariser: acme-large-2', 'b.py': openaiCall('gpt-4o') });
   assert.deepEqual(items.map((item) => [item.model, item.days_until]), [['acme-large-2', 8], ['gpt-4o', 150]]);
+});
+
+test("an alias follows a correction of its snapshot's date, and the overlay is not scanned", async () => {
+  const overlay = 'events:\n  - { model: gpt-4o-mini-2024-07-18, route: openai-api, type: retirement, effective: 2027-06-01 }';
+  const { items } = await watch({ 'swapcheck/registry.yaml': overlay, 'a.py': openaiCall('gpt-4o-mini') });
+  assert.deepEqual(items.map((item) => [item.model, item.days_until]), [['gpt-4o-mini', 150]]);
 });
 
 /** An environment in which the registry and each provider are this one server. */

@@ -92,7 +92,7 @@ pub fn caveats(event: &Event) -> Vec<String> {
     } else if event.confidence == Confidence::Low {
         caveats.push("only one dataset gives this; check the source".to_owned());
     }
-    caveats.extend(event.notes.clone());
+    caveats.extend(event.notes.clone().filter(|_| !event.detail.from_snapshot));
     caveats
 }
 
@@ -115,4 +115,13 @@ pub fn unknown(deployment: &Deployment, resolved: &Resolved, registry: &Registry
 
 pub fn overruled(event: &Event, today: Date) -> String {
     format!("the registry says that it {}, but the provider lists no end date just now", happening(event, today, true))
+}
+
+/// A move to a model that ends within this many days would have to be made twice.
+pub const SHORTEST_LIFE_DAYS: i64 = 90;
+
+/// A warning, if `id` is no model to move to.
+pub fn short_life(id: &str, ending: &Event, today: Date) -> Option<String> {
+    let is_soon = ending.effective.is_none_or(|day| date::days_between(today, day) <= SHORTEST_LIFE_DAYS);
+    is_soon.then(|| format!("{id} {}", happening(ending, today, ending.is_certain())))
 }

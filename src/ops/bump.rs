@@ -9,7 +9,7 @@ use crate::{
     cases::Suite,
     domain::{Error, ModelName, Result, Route, words},
     edit::{self, Change, Move, Skipped},
-    exposure::{Inventory, Usage},
+    exposure::{Inventory, Usage, wording},
     project::{
         Rewrite,
         lock::{self, Lock},
@@ -37,6 +37,7 @@ pub struct Bumped {
     pub rejected_params: BTreeSet<String>,
     pub changes: Vec<Change>,
     pub skipped: BTreeSet<Skipped>,
+    pub warnings: Vec<String>,
     pub lock_updated: bool,
     pub diff: String,
     pull_request: Option<()>,
@@ -62,8 +63,8 @@ pub fn bump(context: &Context, request: &BumpRequest) -> Result<Bumped> {
         .or(is_only_local.then_some(Route::Local))
         .unwrap_or_else(|| inventory.route_meant(from));
 
-    let rules =
-        registry.resolve(&Deployment::new(route, to)).model.and_then(|model| model.parameters).unwrap_or_default();
+    let target = registry.resolve(&Deployment::new(route, to));
+    let rules = target.model.as_ref().and_then(|model| model.parameters.clone()).unwrap_or_default();
     let mut plan = Move { from, to, route, rules }.plan(project, &scan, &inventory, &suite)?;
     // After a bump the new ID is there and the old one is not, and a second run has nothing to do.
     if plan.changes.is_empty()
@@ -98,6 +99,11 @@ pub fn bump(context: &Context, request: &BumpRequest) -> Result<Bumped> {
         rejected_params: plan.rejected_params,
         changes: plan.changes,
         skipped: plan.skipped,
+        warnings: target
+            .ending()
+            .and_then(|ending| wording::short_life(to, ending, workspace.today))
+            .into_iter()
+            .collect(),
         lock_updated,
         diff,
         pull_request: None,

@@ -98,13 +98,14 @@ pub(super) fn unknown_model(id: &str, registry: &Registry) -> Error {
 
 pub fn find(context: &Context, request: &FindRequest) -> Result<Found> {
     let workspace = context.open()?;
-    let (project, registry, id) = (&workspace.project, &workspace.registry, request.model.id.as_str());
+    let (project, registry, id) = (&workspace.project, &workspace.registry, ids::unwrapped(&request.model.id));
     let (lock, suite) = (Lock::read(project)?, Suite::load(project)?);
     let scan = workspace.scan(Depth::Prompts)?;
     let inventory = Inventory::new(project, registry, &scan, lock.as_ref());
     let route = request.model.route.unwrap_or_else(|| inventory.route_meant(id));
     let usages: Vec<_> = inventory.of(id, route).collect();
-    let current = usages.first().map_or_else(|| Deployment::new(route, id), |usage| usage.deployment.clone());
+    let current =
+        usages.first().map_or_else(|| Deployment::new(route, &request.model.id), |usage| usage.deployment.clone());
     let resolved = registry.resolve(&current);
     if !resolved.is_known() && usages.is_empty() && route != Route::Local {
         return Err(match &registry.routes_of(id)[..] {
@@ -139,6 +140,17 @@ pub fn find(context: &Context, request: &FindRequest) -> Result<Found> {
     let mut notes = Vec::new();
     if requirements.kind == ModelKind::Embedding {
         notes.push("Stored vectors must be rebuilt: those of two embedding models cannot be compared.".to_owned());
+    }
+    if ids::fine_tune_base(id).is_some() {
+        notes.push("These are base models: the fine-tuning does not carry over.".to_owned());
+    }
+    let makers: Vec<_> = ids::FAMILIES.iter().map(|(_, maker)| *maker).collect();
+    for typed in project.config.policy.providers.iter().filter(|typed| !makers.contains(&&*typed.to_lowercase())) {
+        notes.extend(
+            words::closest(typed, makers.iter().copied())
+                .first()
+                .map(|near| format!("policy.providers names `{typed}`; did you mean `{near}`?")),
+        );
     }
     if !resolved.is_known() && route != Route::Local {
         notes.push(format!("{}, so prices cannot be compared.", wording::unknown(&current, &resolved, registry)));

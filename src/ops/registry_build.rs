@@ -59,6 +59,11 @@ pub fn build(context: &Context, request: &BuildRequest) -> Result<RegistryBuilt>
         return Err(Error::usage(format!("`{unknown}` is not a feed")).help(words::pick_from(unknown, &names)));
     }
     let project = context.project()?;
+    if let Some(folder) = request.feed_folder.as_ref().filter(|folder| !project.root.join(folder).is_dir()) {
+        return Err(Error::usage("no such folder")
+            .in_file(folder.display())
+            .help("point --feeds at the folder that holds the feeds"));
+    }
     let announcements = match &request.announcements {
         Some(path) => project.read_given(path, MAX_INPUT_BYTES as u64)?,
         None => Document::new("announcements.json", ANNOUNCEMENTS),
@@ -81,15 +86,20 @@ pub fn build(context: &Context, request: &BuildRequest) -> Result<RegistryBuilt>
 
     let text = built.snapshot.to_text();
     let signature = signing_key.map(|key| signature::sign(key, text.as_bytes())).transpose()?;
-    let files = [(out.clone(), Some(text)), (out.with_added_extension("sig"), signature.clone())];
-    for (path, content) in files.into_iter().filter_map(|(path, content)| Some((path, content?))) {
-        disk::write(&path, content.as_bytes())
-            .map_err(|error| disk::write_error(&path.display().to_string(), &error))?;
+    let write = |path: &Path, content: &str| {
+        disk::write(path, content.as_bytes()).map_err(|error| disk::write_error(&path.display().to_string(), &error))
+    };
+    let signature_path = out.with_added_extension("sig");
+    if signature.is_none() && signature_path.exists() {
+        let error = Error::usage("this signature would no longer match the snapshot").in_file(signature_path.display());
+        return Err(error.help("pass --sign-key, or delete it"));
     }
+    write(&out, &text)?;
+    signature.iter().try_for_each(|signature| write(&signature_path, signature))?;
     Ok(RegistryBuilt {
         schema: "swapcheck.registry-build/v1",
         path: request.out.clone(),
-        generated_at,
+        generated_at: built.snapshot.generated_at,
         models: built.snapshot.models.len(),
         events: built.snapshot.events.len(),
         signed: signature.is_some(),

@@ -11,7 +11,7 @@ use crate::{
     exposure::{self, Inventory, Item, OfferedFile, Usage},
     project::lock::{self, Lock},
     registry::{Origin, Provenance},
-    sites::{CallSite, Depth, Occurrence, Role, Scan, Skipped, Unresolved},
+    sites::{CallSite, Depth, LeftOut, Occurrence, Role, Scan, Skipped, Unresolved},
 };
 
 #[derive(Serialize)]
@@ -23,6 +23,7 @@ pub struct Survey {
     pub offered_ending: Vec<OfferedFile>,
     pub unresolved: Vec<Unresolved>,
     pub skipped: Vec<Skipped>,
+    pub left_out: LeftOut,
     /// How many IDs a `swapcheck-ignore` comment hides.
     pub ignored: usize,
     /// Things to tidy, which fail nothing.
@@ -91,6 +92,7 @@ fn survey(workspace: &Workspace, scan: &Scan, inventory: &Inventory, window_days
         offered_ending: exposure::ending_offers(&outlook, inventory, scan),
         unresolved: inventory.unresolved.iter().copied().cloned().collect(),
         skipped: scan.skipped.clone(),
+        left_out: scan.left_out,
         ignored: scan.ignored,
         warnings: stale
             .map(|entry| format!("watch.acknowledge names {}, which the project does not use", entry.id))
@@ -112,7 +114,13 @@ pub fn scan(context: &Context, writes_lock: bool) -> Result<Scanned> {
     if lock_changed {
         workspace.project.write(lock::FILE_NAME, &lock.text())?;
     }
-    let (findings, others): (Vec<_>, Vec<_>) = scan.occurrences.into_iter().partition(|found| found.role == Role::Use);
+    let unrouted = scan.with_role(Role::Use).filter(|found| found.route.is_none());
+    let assumed: Vec<_> = unrouted.map(|found| inventory.route_for(&found.model)).collect();
+    let (mut findings, others): (Vec<_>, Vec<_>) =
+        scan.occurrences.into_iter().partition(|found| found.role == Role::Use);
+    for (found, route) in findings.iter_mut().filter(|found| found.route.is_none()).zip(assumed) {
+        (found.route, found.route_assumed) = (Some(route), true);
+    }
     let (offered, mentions) = others.into_iter().partition(|found| found.role == Role::Offered);
     let root = workspace.project.root;
     Ok(Scanned {

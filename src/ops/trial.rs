@@ -9,9 +9,9 @@ use super::{Context, Workspace, find::unknown_model};
 use crate::{
     cases::{Case, Suite},
     domain::{Error, ModelName, Result, Route, Usd, hash::hash16, words},
-    exposure::Inventory,
+    exposure::{Inventory, wording},
     net,
-    project::{REPORTS_FOLDER, lock::Lock, to_json},
+    project::{REPORTS_FOLDER, disk, lock::Lock, to_json},
     providers::Target,
     registry::{Deployment, ModelKind, ids},
     shortlist::check_policy,
@@ -131,6 +131,9 @@ pub fn plan(context: &Context, request: &TrialRequest) -> Result<Plan> {
                     .then(|| format!("There is no data to check {} against {}.", name.id, words::list(unverified))),
             );
         }
+        notes.extend(
+            candidate.ending.iter().filter_map(|ending| wording::short_life(&name.id, ending, workspace.today)),
+        );
         if !targets[1..].iter().any(|earlier| (&earlier.id, earlier.route) == (&candidate.id, candidate.route)) {
             targets.push(candidate);
         }
@@ -143,6 +146,7 @@ pub fn plan(context: &Context, request: &TrialRequest) -> Result<Plan> {
         concurrency: request.concurrency.unwrap_or(DEFAULT_CONCURRENCY),
         // Small enough for every JSON reader to keep exactly.
         seed: request.seed.unwrap_or_else(|| rand::random::<u32>().into()),
+        today: workspace.today,
         includes_text: project.config.include_text_in_reports,
     };
     let trial = Trial::new(targets, cases, settings)?;
@@ -214,6 +218,10 @@ fn target(context: &Context, workspace: &Workspace, request: &TrialRequest, id: 
         Route::Unknown => return Err(unknown_model(id, registry)),
         route => route,
     };
+    let kind = registry.resolve(&Deployment::new(route, id)).model.map_or(ids::kind(id), |model| model.kind());
+    if !matches!(kind, ModelKind::Chat | ModelKind::Moderation | ModelKind::Other) && route != Route::Local {
+        return Err(Error::usage(format!("{id} is for {kind}, and cases are chat requests")).help("name a chat model"));
+    }
     let target = Target::new(route, id, registry, &context.env, workspace.today)?;
     if target.price.is_none() && !request.allow_unknown_prices {
         let near = registry.suggestions(id).into_iter().find(|near| *near != id && registry.routes_of(id).is_empty());
@@ -234,6 +242,10 @@ impl Approved {
     /// Runs until done, or until `stop` resolves.
     pub fn run(self, on_progress: &dyn Fn(Progress), stop: impl Future<Output = ()>) -> Result<Reported> {
         let Plan { context, workspace, trial, .. } = self.0;
+        // Found out now, and not after the money is spent.
+        let probe = format!("{REPORTS_FOLDER}/report.json");
+        disk::Staged::new(&workspace.project.path(&probe)?, b"")
+            .map_err(|error| disk::write_error(REPORTS_FOLDER, &error))?;
         let spent = Cell::new(Usd::ZERO);
         let track = |progress: Progress| {
             spent.set(progress.spent);
@@ -252,8 +264,9 @@ impl Approved {
         report.registry = Some(registry);
         report.id = format!("{}-{}", context.today, hash16(&(&report.created_at, report.seed, &report.baseline_model)));
         let path = format!("{REPORTS_FOLDER}/{}.json", report.id);
-        workspace.project.write(&path, &context.env.mask(&to_json(&report)))?;
-        Ok(Reported { report, path: Some(path), stored: None })
+        let saved = workspace.project.write(&path, &context.env.mask(&to_json(&report)));
+        report.limits.extend(saved.as_ref().err().map(|error| format!("This report was not saved: {error}.")));
+        Ok(Reported { report, path: saved.ok().map(|()| path), stored: None })
     }
 }
 

@@ -45,7 +45,7 @@ pub struct DeclaredModel {
     #[serde(rename = "id")]
     name: Spanned<TypedName>,
     route: Option<Route>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "regions")]
     pub regions: Vec<String>,
     /// The code that calls this model in a way that the scan cannot read.
     #[serde(default)]
@@ -157,6 +157,25 @@ impl FromStr for Dollars {
 impl<'de> Deserialize<'de> for Dollars {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         parsed(deserializer)
+    }
+}
+
+/// A mistyped region would match no announcement, and so hide them all.
+fn regions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    const DIRECTIONS: [&str; 9] =
+        ["east", "west", "north", "south", "central", "northeast", "northwest", "southeast", "southwest"];
+    let is_region = |name: &&String| match name.to_ascii_lowercase().split('-').collect::<Vec<_>>()[..] {
+        [area, .., direction, number] => {
+            area.len() <= 4 && DIRECTIONS.contains(&direction) && number.parse::<u8>().is_ok()
+        }
+        _ => false,
+    };
+    let names = Vec::<String>::deserialize(deserializer)?;
+    match names.iter().find(|name| !is_region(name)) {
+        Some(name) => {
+            Err(D::Error::custom(format!("`{name}` is not a Bedrock region; write it in full, such as us-east-1")))
+        }
+        None => Ok(names),
     }
 }
 

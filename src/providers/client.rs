@@ -49,6 +49,8 @@ struct Health {
     /// Set once the first call is back. It goes alone, so that a bad key or ID costs one request.
     is_probed: OnceCell<()>,
     failures_in_a_row: Cell<usize>,
+    /// The most by which a reply has cost more than its worst case, as when a server ignores the cap.
+    overrun: Cell<Usd>,
     /// Why the model gets no more calls.
     closed: RefCell<Option<Failure>>,
 }
@@ -113,7 +115,7 @@ impl<'a> Client<'a> {
         let mut answer = Answer { outcome: Err(Failure::Stopped), cost: Usd::ZERO, latency: Duration::ZERO };
         for attempt in 1.. {
             let pass = host.gate.enter().await;
-            let Some(reservation) = self.budget.reserve(request.worst_case).await else {
+            let Some(reservation) = self.budget.reserve(request.worst_case + health.overrun.get()).await else {
                 return Answer { outcome: Err(Failure::OverBudget), ..answer };
             };
             if self.is_stopped.get() || health.closed.borrow().is_some() {
@@ -135,6 +137,7 @@ impl<'a> Client<'a> {
                 Err(_) => Usd::ZERO,
             };
             reservation.settle(charge);
+            health.overrun.set(health.overrun.get().max(charge - request.worst_case));
             answer.cost = answer.cost + charge;
 
             let setback = match sent {

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     domain::{Date, Env, Price, Prompt, Result, Route, Usd},
     net,
-    registry::{Deployment, Effect, Model, Passed, Registry, canonical_parameter, ids},
+    registry::{Deployment, Effect, Event, Model, Passed, Registry, canonical_parameter, ids},
 };
 
 const DEFAULT_CAP: u64 = 1024;
@@ -27,6 +27,8 @@ pub struct Target {
     pub route: Route,
     /// `None` if it is not known.
     pub price: Option<Price>,
+    /// Its retirement or reroute, if one is announced.
+    pub ending: Option<Event>,
     pub(super) endpoint: Endpoint,
     listing: Option<Model>,
 }
@@ -55,7 +57,14 @@ impl Target {
         let is_free = route == Route::Local && !is_gateway;
         let price =
             resolved.price_on(today).filter(|price| is_free || !price.is_zero()).or(is_free.then(Price::default));
-        Ok(Self { id: id.to_owned(), route, price, endpoint: Endpoint::new(route, env)?, listing: resolved.model })
+        Ok(Self {
+            id: id.to_owned(),
+            route,
+            price,
+            ending: resolved.ending().cloned(),
+            endpoint: Endpoint::new(route, env)?,
+            listing: resolved.model,
+        })
     }
 
     /// The host that will see the cases.

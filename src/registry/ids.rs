@@ -86,6 +86,19 @@ pub fn bare(id: &str) -> &str {
     }
 }
 
+/// The ID and region in `arn:aws:bedrock:<region>:<account>:foundation-model/<id>`. Other resources hide their model.
+pub fn in_arn(arn: &str) -> Option<(&str, &str)> {
+    let (resource, id) =
+        arn.strip_prefix("arn:")?.split_once('/').filter(|(resource, _)| resource.contains(":bedrock:"))?;
+    (resource.ends_with(":foundation-model") || resource.ends_with(":inference-profile"))
+        .then(|| (id, resource.split(':').nth(2).unwrap_or_default()))
+}
+
+/// The ID inside an ARN or a Gemini resource name.
+pub fn unwrapped(name: &str) -> &str {
+    in_arn(name).map_or(name.trim_start_matches("models/"), |(id, _)| id)
+}
+
 /// OpenAI writes `ft:<base>:<org>:…`, and Azure `<base>.ft-<job>`.
 pub fn fine_tune_base(id: &str) -> Option<&str> {
     match id.strip_prefix("ft:") {
@@ -189,6 +202,15 @@ pub fn kind(id: &str) -> ModelKind {
         .iter()
         .find(|(_, signs)| signs.iter().any(|sign| id.contains(sign)))
         .map_or(ModelKind::Chat, |(kind, _)| *kind)
+}
+
+/// What an audio model does. One kind covers three jobs, and none can stand in for another.
+pub fn audio_job(id: &str) -> &'static str {
+    match () {
+        _ if id.contains("tts") || id.contains("orpheus") => "speech",
+        _ if id.contains("transcribe") || id.contains("whisper") => "transcription",
+        _ => "conversation",
+    }
 }
 
 /// The ID as it is written inside an event's ID.

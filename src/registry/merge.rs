@@ -110,6 +110,7 @@ fn same_fact(a: &Event, b: &Event) -> bool {
 fn keep_details(winner: &mut Event, loser: Event) {
     if winner.detail == Default::default() {
         winner.detail = loser.detail;
+        winner.detail.from_snapshot = false;
         winner.detail.recheck &= winner.effective == loser.effective;
     }
     if winner.region_schedule.is_empty() {

@@ -9,6 +9,7 @@ use std::{
 };
 
 use ed25519_dalek::VerifyingKey;
+use jiff::Timestamp;
 use url::Url;
 
 use super::{Origin, Snapshot, layer::Layer, signature};
@@ -25,6 +26,8 @@ const RETRY_AFTER: Duration = Duration::from_hours(1);
 /// The default has a fallback, so it is not worth a long wait.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 const CHOSEN_TIMEOUT: Duration = Duration::from_secs(30);
+/// A cached snapshot from further ahead was dated by mistake, and must not shut out every later one.
+const MISDATED_AFTER: Duration = Duration::from_hours(24 * 45);
 const MAX_SNAPSHOT_BYTES: usize = 32 << 20;
 const MAX_SIGNATURE_BYTES: usize = 1 << 20;
 
@@ -117,7 +120,9 @@ async fn fetch(
     }
     let snapshot = Snapshot::parse(&bytes).map_err(Failure::Unusable)?;
     // A signature never expires, so an old snapshot could be replayed to hide a retirement.
-    match cached.filter(|cached| snapshot.generated_at < cached.generated_at) {
+    match cached.filter(|cached| {
+        snapshot.generated_at < cached.generated_at && cached.generated_at < Timestamp::now() + MISDATED_AFTER
+    }) {
         Some(cached) => Err(Failure::Unusable(format!(
             "its snapshot of {} is older than the cached one of {}",
             snapshot.generated_at, cached.generated_at

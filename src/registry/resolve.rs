@@ -21,13 +21,15 @@ pub struct Deployment {
 
 impl Deployment {
     pub fn new(route: Route, id: &str) -> Self {
-        Self { id: id.to_owned(), route, regions: Vec::new(), version: None }
+        let region = ids::in_arn(id).map(|(_, region)| region.to_owned()).filter(|region| !region.is_empty());
+        Self { id: ids::unwrapped(id).to_owned(), route, regions: Vec::new(), version: None }
+            .placed(region.as_slice(), None)
     }
 
     /// Keeps only what can change a date on this route, so that equal deployments compare equal.
     pub fn placed(mut self, regions: &[String], version: Option<&str>) -> Self {
         // A profile may run a call in any region that it reaches, wherever the client sits.
-        if self.route == Route::Bedrock && Profile::of(&self.id).is_none() {
+        if self.route == Route::Bedrock && Profile::of(&self.id).is_none() && !regions.is_empty() {
             self.regions = regions.iter().map(|region| region.to_ascii_lowercase()).collect();
             self.regions.sort();
             self.regions.dedup();
@@ -78,6 +80,7 @@ impl Resolved {
 
 /// The IDs under which facts about `id` may be filed, most exact first.
 fn spellings(id: &str) -> Vec<String> {
+    let id = ids::unwrapped(id);
     let mut names = vec![id.to_owned()];
     if let Some(base) = ids::fine_tune_base(id) {
         names.extend([format!("ft:{base}"), format!("ft-{base}"), base.to_owned()]);
@@ -110,6 +113,7 @@ impl Registry {
 
     /// The route to assume when nothing shows one: the maker's own API if it can be, else another that lists the ID.
     pub fn likely_route(&self, id: &str) -> Route {
+        let id = ids::unwrapped(id);
         let listed = self.routes_of(id);
         let own = ids::family_maker(id).and_then(Route::of_maker);
         let is_plain = ids::bare(id) == id || id.starts_with("ft:");
@@ -124,6 +128,7 @@ impl Registry {
 
     /// The model on each route that serves it, under that route's own ID.
     pub fn same_model_everywhere(&self, id: &str) -> Vec<Deployment> {
+        let id = ids::unwrapped(id);
         let mut found: BTreeMap<Route, &str> = self.routes_of(id).into_iter().map(|route| (route, id)).collect();
         let name = ids::common_name(id);
         let pin = ids::snapshot_order(ids::unversioned(id));
@@ -156,7 +161,9 @@ impl Registry {
         if *route == Route::Azure {
             self.add_azure_versions(&mut resolved, plain, deployment.version.as_deref());
         }
-        self.add_relative(&mut resolved, *route, plain);
+        if ids::fine_tune_base(id).is_none() || resolved.ending().is_none() {
+            self.add_relative(&mut resolved, *route, plain);
+        }
         if resolved.model.is_none() && ids::fine_tune_base(id).is_some() {
             resolved.model = self.model(*route, plain).map(|base| Model { cost: None, prices: Vec::new(), ..base });
         }
@@ -205,13 +212,18 @@ impl Registry {
     /// An alias ends with its newest snapshot, and a snapshot with the model that it pins.
     /// Retirement lists often name only one of the two.
     fn add_relative(&self, resolved: &mut Resolved, route: Route, id: &str) {
-        let own_confidence = resolved.ending().map(|event| event.confidence);
+        // Only a guess, or a date that was itself copied from a snapshot, gives way to a stronger one.
+        let own = resolved.ending().map(|event| (event.confidence, event.last_verified));
+        let is_firm = resolved.ending().is_some_and(|event| {
+            !event.detail.from_snapshot && (event.confidence > Confidence::Low || !event.detail.via.is_empty())
+        });
+        let own_date = resolved.ending().map(|event| event.effective);
         let is_live = resolved.model.as_ref().is_some_and(|model| model.status == Listing::Active);
         let stem = ids::undated(ids::unaliased(id));
         let is_snapshot = stem.len() < ids::unaliased(id).len();
         // A `-latest` that is still listed moves on to a newer snapshot.
         let stands_alone = is_live && (is_snapshot || id.ends_with("-latest"));
-        if own_confidence > Some(Confidence::Low) || stands_alone || resolved.is_version_unknown {
+        if is_firm || stands_alone || resolved.is_version_unknown {
             return;
         }
         let newest = self.snapshots(route, stem).pop().filter(|_| !is_snapshot && route != Route::Azure);
@@ -220,7 +232,11 @@ impl Registry {
                 resolved.model = self.model(route, &relative);
             }
             let mut events = self.events(route, &relative);
-            events.retain(|event| event.kind.is_ending() && Some(event.confidence) > own_confidence);
+            events.retain(|event| {
+                event.kind.is_ending()
+                    && Some((event.confidence, event.last_verified)) > own
+                    && Some(event.effective) != own_date
+            });
             if !events.is_empty() {
                 resolved.events.retain(|event| !event.kind.is_ending());
                 resolved.events.extend(events);

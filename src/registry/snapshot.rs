@@ -124,6 +124,9 @@ pub struct EventDetail {
     /// A newer source gives another date, so this one has probably moved.
     #[serde(skip_serializing_if = "is_false")]
     pub recheck: bool,
+    /// The model is an alias, and this was copied from its snapshot.
+    #[serde(skip_serializing_if = "is_false")]
+    pub from_snapshot: bool,
     /// The feed that this event came from, when it is not a curated announcement.
     pub feed: Option<String>,
 }

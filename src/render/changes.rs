@@ -77,7 +77,7 @@ pub fn bump(page: &mut Page, bumped: &Bumped) {
         skipped.iter().for_each(|task| page.item(format!("{}:{}: {}", task.file, task.line, task.reason)));
     }
     page.gap();
-    warnings(page, &bumped.registry.warnings);
+    warnings(page, bumped.warnings.iter().chain(&bumped.registry.warnings));
     let places = words::count(changes.iter().map(|change| change.replacements).sum(), "place");
     let scope = format!(
         "{from} to {to} on {route}: {places} in {}{}",

@@ -14,7 +14,7 @@ pub use page::clean;
 use page::{Page, Tone};
 
 use crate::{
-    domain::{Error, ErrorKind, date},
+    domain::{Error, ErrorKind, Route, date},
     ops::Outcome,
     project::to_json,
     registry::{Origin, Provenance},
@@ -90,6 +90,11 @@ fn registry_line(registry: &Provenance) -> String {
 
 fn warnings<'a>(page: &mut Page, warnings: impl IntoIterator<Item = &'a String>) {
     warnings.into_iter().for_each(|warning| page.labelled(Tone::Warning, "warning", warning));
+}
+
+/// A model as it must be typed for a command to mean the same route.
+fn typed_name(route: Route, id: &str) -> String {
+    if route.maker().is_some() || route == Route::Unknown { id.to_owned() } else { format!("{route}:{id}") }
 }
 
 fn percent(share: f64) -> String {

@@ -72,12 +72,7 @@ pub fn report(page: &mut Page, Reported { report, path, .. }: &Reported, is_priv
         report.budget_usd,
         words::count(report.calls.unwrap_or(report.runs.len()), "call")
     ));
-    let prefix = report
-        .baseline_route
-        .filter(|route| route.maker().is_none() && *route != Route::Unknown)
-        .map(|route| format!("{route}:"))
-        .unwrap_or_default();
-    let current = format!("{prefix}{}", report.baseline_model);
+    let current = super::typed_name(report.baseline_route.unwrap_or(Route::Unknown), &report.baseline_model);
     match &report.recommended_model {
         Some(model) if model.rsplit(':').next() != Some(&report.baseline_model) => {
             page.next(format!("swapcheck bump {current} --to {model}"))

@@ -65,7 +65,8 @@ pub fn find(page: &mut Page, found: &Found, is_private: bool) {
         }
         None if shortlist.is_empty() || requirements.kind != ModelKind::Chat => {}
         None => page.next(format!(
-            "swapcheck test --from {model} --to {}",
+            "swapcheck test --from {} --to {}",
+            super::typed_name(*route, model),
             shortlist.iter().take(MOST_SUGGESTED).map(name).collect::<Vec<_>>().join(",")
         )),
     }

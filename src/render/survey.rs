@@ -5,7 +5,7 @@ use super::{
     registry_line, warnings,
 };
 use crate::{
-    domain::{Route, Status, words},
+    domain::{Status, words},
     exposure::{Alert, Code, Item, Level, Listed},
     ops::scan::{Scanned, Survey, Watched},
     registry::Origin,
@@ -116,7 +116,15 @@ fn findings(page: &mut Page, survey: &Survey) {
             })
             .collect(),
     );
-    add("skipped", survey.skipped.iter().map(|file| (file.file.clone(), file.reason.clone())).collect());
+    add(
+        "skipped",
+        survey
+            .skipped
+            .iter()
+            .filter(|file| !file.is_routine())
+            .map(|file| (file.file.clone(), file.reason.clone()))
+            .collect(),
+    );
     page.gap();
     page.table(&[], rows);
     if !survey.unresolved.is_empty() {
@@ -151,12 +159,7 @@ fn diagnostic(item: &Item, alert: &Alert) -> Diagnostic {
     );
     notes.extend(alert.source.iter().map(|source| ("source", source.clone())));
     if alert.level < Level::Note && matches!(alert.code, Code::Retirement | Code::Reroute | Code::Deprecated) {
-        let route = if item.route.maker().is_some() || item.route == Route::Unknown {
-            String::new()
-        } else {
-            format!("{}:", item.route)
-        };
-        notes.push(("next", format!("swapcheck find {route}{}", item.model)));
+        notes.push(("next", format!("swapcheck find {}", super::typed_name(item.route, &item.model))));
     }
     let (tone, label) = match alert.level {
         Level::Error => (Tone::Error, "error"),
@@ -183,16 +186,22 @@ fn summary(survey: &Survey) -> String {
     let parts: Vec<_> =
         counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
     let breakdown = if parts.is_empty() { String::new() } else { format!(": {}", words::list(parts)) };
+    let routine = survey.skipped.iter().filter(|file| file.is_routine()).count();
     let extras = [
         (survey.unresolved.len(), "call", "unresolved"),
-        (survey.ignored, "ID", "ignored"),
-        (survey.skipped.len(), "file", "skipped"),
+        (survey.ignored, "ID", "ignored by comment"),
+        (survey.left_out.excluded, "path", "excluded"),
+        (survey.left_out.git_ignored, "path", "git-ignored"),
+        (routine, "file", "binary or linked"),
+        (survey.skipped.len() - routine, "file", "skipped"),
     ];
-    let extras: String = extras
-        .into_iter()
-        .filter(|(count, ..)| *count > 0)
-        .map(|(count, noun, what)| format!(" {} {what}.", words::count(count, noun)))
-        .collect();
+    let extras = words::list(
+        extras
+            .into_iter()
+            .filter(|(count, ..)| *count > 0)
+            .map(|(count, noun, what)| format!("{} {what}", words::count(count, noun))),
+    );
+    let extras = if extras.is_empty() { extras } else { format!(" {extras}.") };
     format!(
         "{} in {}{breakdown}.{extras}",
         words::count(survey.items.len(), "model"),

@@ -12,15 +12,13 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use crate::{
-    domain::{Capabilities, Cost, Date, Price, Route, Usage, date, words},
+    domain::{Capabilities, Cost, Date, Price, Route, Usage, words},
     exposure::wording,
     project::config::Policy,
-    registry::{Deployment, Effect, Listing, Model, Registry, Resolved, ids},
+    registry::{Deployment, Effect, Listing, Model, ModelKind, Registry, Resolved, ids},
     sites::CallSite,
 };
 
-/// A move to a model that ends sooner would have to be made twice.
-const SHORTEST_LIFE_DAYS: i64 = 90;
 const MOST_REJECTIONS_SHOWN: usize = 12;
 
 pub struct Search<'a> {
@@ -163,7 +161,10 @@ impl Search<'_> {
         models
             .filter(is_at_home)
             .filter(|model| {
-                model.kind() == self.requirements.kind && model.status != Listing::Unknown && !is_current(model)
+                model.kind() == self.requirements.kind
+                    && ids::audio_job(&model.id) == ids::audio_job(&self.current.id)
+                    && model.status != Listing::Unknown
+                    && !is_current(model)
             })
             .collect()
     }
@@ -178,7 +179,7 @@ impl Search<'_> {
         let wanted = profile(&self.current.id);
         let is_reached_alike = match (profile(id), wanted) {
             (None, Some(wanted)) => !listed.contains(&*format!("{wanted}.{id}")),
-            (own, _) => own == wanted,
+            (own, _) => own == wanted || own.is_some_and(|own| self.policy.regions.iter().any(|area| area == own)),
         };
         !is_twin && !is_variant && !id.contains("latest") && is_reached_alike
     }
@@ -186,16 +187,15 @@ impl Search<'_> {
     fn fit(&self, model: Model) -> Result<Fit, String> {
         let resolved = self.resolve(model.route, &model.id);
         let ends = resolved.ending().and_then(|ending| ending.effective);
-        if let Some(ending) = resolved
-            .ending()
-            .filter(|_| ends.is_none_or(|day| date::days_between(self.today, day) <= SHORTEST_LIFE_DAYS))
-        {
-            return Err(format!("it {}", wording::happening(ending, self.today, ending.is_certain())));
+        if let Some(warning) = resolved.ending().and_then(|ending| wording::short_life("it", ending, self.today)) {
+            return Err(warning);
         }
         if matches!(model.status, Listing::Deprecated | Listing::Retired) {
             return Err("it is listed as deprecated".to_owned());
         }
-        let price = model.price_on(self.today);
+        // Images and sound are billed by more than text tokens, so their token prices would mislead.
+        let price =
+            model.price_on(self.today).filter(|_| matches!(model.kind(), ModelKind::Chat | ModelKind::Embedding));
         let mut unverified = self.requirements.check(&model)?;
         unverified.extend(policy::check(self.policy, &model, price.as_ref())?);
         Ok(Fit { distance: self.distance(&model), model, price, ends, unverified })

@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::{
     Argument, CallSite, Occurrence, Unresolved,
     client::Client,
-    facts::Kind,
+    facts::{Key, Kind},
+    lang::Language,
     occurrence::Reading,
     resolve::{External, Input, Ref, Resolver, Target},
     sdk::{self, Host},
@@ -116,7 +117,11 @@ impl CallFinder<'_> {
                 models = self.models(expression, &clients, is_sdk);
             }
         }
+        if expressions.is_empty() && is_sdk {
+            self.add_bodies(call, &clients, &mut models);
+        }
         let unresolved = match expressions.first() {
+            None if !models.occurrences.is_empty() => None,
             Some(expression) => unresolved(expression, &models).filter(|_| is_sdk && !sdk::is_lookup(method)),
             None => Some(without_model(call, callee, &externals, &arguments, &mut models)?),
         };
@@ -166,7 +171,12 @@ impl CallFinder<'_> {
                 .externals(callee)
                 .iter()
                 .any(|external| Host::named_in(&external.module).is_some() || sdk::takes_prefix(&external.module))
-            || call.positional(0).is_some_and(|first| self.resolver.texts(&first).iter().any(is_api_url))
+            || call
+                .entries()
+                .iter()
+                .take(20)
+                .filter(|entry| entry.key == Key::Positional)
+                .any(|entry| self.resolver.texts(&call.at(entry.value)).iter().any(is_api_url))
     }
 
     fn starts_with_model(&self, call: &Ref) -> bool {
@@ -183,9 +193,36 @@ impl CallFinder<'_> {
     /// The first argument, if this callee takes the model there or it is a URL that names one.
     fn positional_model(&mut self, call: &Ref, externals: &[External], is_sdk: bool) -> Option<Ref> {
         let first = call.positional(0).filter(|first| is_sdk && !matches!(first.kind(), Kind::Object(_)))?;
-        let takes_it = externals.iter().any(is_provider_call) || sdk::takes_model_first(call.method());
-        let names_it = |text: &Text| sdk::is_model_url(&text.value);
-        (takes_it || self.starts_with_model(call) || self.resolver.texts(&first).iter().any(names_it)).then_some(first)
+        // Go passes a context first.
+        let first = call
+            .positional(1)
+            .filter(|_| call.method().starts_with("GenerateContent") && call.entries().len() > 2)
+            .unwrap_or(first);
+        let takes_it = externals.iter().any(is_provider_call)
+            || sdk::takes_model_first(call.method())
+            || call.positional(0).is_some_and(|context| context.id != first.id);
+        if takes_it || self.starts_with_model(call) {
+            return Some(first);
+        }
+        (0..20)
+            .map_while(|position| call.positional(position))
+            .find(|url| self.resolver.texts(url).iter().any(|text| sdk::is_model_url(&text.value)))
+    }
+
+    /// A request whose body is JSON written as a string.
+    fn add_bodies(&mut self, call: &Ref, clients: &[Client], models: &mut Models) {
+        for entry in call.entries() {
+            for body in self.resolver.texts(&call.at(entry.value)) {
+                let after_key = body
+                    .value
+                    .split_once("\"model\"")
+                    .and_then(|(_, rest)| rest.trim_start().strip_prefix(':')?.trim_start().strip_prefix('"'));
+                if let Some(rest) = after_key {
+                    let start = body.value.len() - rest.len();
+                    self.add_text(&body.slice(start..start + rest.find('"').unwrap_or(0)), clients, true, models);
+                }
+            }
+        }
     }
 
     fn models(&mut self, expression: &Ref, clients: &[Client], is_sdk: bool) -> Models {
@@ -194,7 +231,9 @@ impl CallFinder<'_> {
             models.is_open |= !matches!(target, Target::Node(_));
             match &target {
                 Target::Input(input) => models.inputs.push(input.clone()),
-                Target::External(external) => self.add_model_object(external, &mut models),
+                Target::External(external) if !external.calls.is_empty() => {
+                    self.add_model_object(external, &mut models)
+                }
                 _ => {
                     for text in self.resolver.texts_of(&target) {
                         self.add_text(&text, clients, is_sdk, &mut models);
@@ -367,4 +406,23 @@ fn without_model(
     }));
     let (location, default) = (call.source.location(call.span().start), default.filter(|_| !is_hidden));
     Some(Unresolved { location, expression: words::excerpt(&dotted(call), 120), reason, default, is_certain: false })
+}
+
+/// Workflow steps whose action calls a model that the step does not name.
+pub fn actions_without_model(source: &Source) -> Vec<Unresolved> {
+    let facts = &source.facts;
+    let steps = facts.ids().filter(|_| source.language == Language::Yaml).filter_map(|id| {
+        let (_, default) = sdk::ACTION_DEFAULTS.iter().find(|(action, _)| facts.text(id) == Some(action))?;
+        let (step, location) = (facts.node(facts.node(id).parent?), source.location(facts.node(id).span.start));
+        (!source.slice(step.span).to_ascii_lowercase().contains("model") && !source.is_ignored(location.line)).then(
+            || Unresolved {
+                location,
+                expression: source.slice(facts.node(id).span).to_owned(),
+                reason: format!("names no model, so the action's default applies ({default})"),
+                default: Some(default),
+                is_certain: true,
+            },
+        )
+    });
+    steps.collect()
 }

@@ -1,6 +1,8 @@
 //! Works out who answers a call, from its client: base URL first, then settings, then class and package.
 
 use super::{
+    facts::Name,
+    lang::Language,
     resolve::{External, Input, Ref, Resolver, Target},
     sdk::{self, Host},
     spelling::{self, Reader},
@@ -41,7 +43,14 @@ impl Resolver<'_> {
         }
         settings.given.extend_from_slice(&arguments.given);
 
-        let by_class = callee.path.iter().filter(|_| !callee.module.is_empty()).find_map(|name| Host::named_in(name));
+        // Where names need no import, a class that the project does not declare is a package's.
+        let language = call.source.language;
+        let is_class = |name: &&Name| {
+            !callee.module.is_empty()
+                || !language.imports_every_name()
+                    && (name.starts_with(char::is_uppercase) || language == Language::Shell)
+        };
+        let by_class = callee.path.iter().filter(is_class).find_map(|name| Host::named_in(name));
         let by_package = Host::named_in(callee.module.trim_start_matches("google.adk"))
             .filter(|_| !callee.module.ends_with("-compatible"));
         // `anthropic.AnthropicBedrock` is Bedrock, and so is `ChatAnthropic` from `@langchain/aws`'s Bedrock module.
@@ -51,7 +60,9 @@ impl Resolver<'_> {
             .calls
             .iter()
             .chain([call])
-            .filter_map(|step| step.positional(0))
+            .flat_map(|step| {
+                (0..if language == Language::Shell { 20 } else { 2 }).map_while(|position| step.positional(position))
+            })
             .flat_map(|first| self.texts(&first))
             .collect();
         // `boto3.client("bedrock-runtime")`.
@@ -67,7 +78,17 @@ impl Resolver<'_> {
         let by_url = self.base_url_host(&settings).or(by_request_url.filter(is_model_api));
         let host = match (named, by_url.or_else(|| self.provider_setting(&settings))) {
             // These clients speak one platform's protocol, whatever stands in front of it.
-            (Some(Host::Route(Route::Azure | Route::Bedrock | Route::Vertex)), _) | (_, None) => named,
+            (Some(Host::Route(Route::Azure | Route::Bedrock | Route::Vertex)), _) => named,
+            // In typed languages a request is built apart from its client, so the rest of the file must tell.
+            (Some(Host::Route(route)), None)
+                if route.maker().is_some() && !language.imports_every_name() && language != Language::Shell =>
+            {
+                call.source
+                    .host()
+                    .filter(|host| host.route().is_none_or(|other| other.maker().is_none() || route == Route::OpenAi))
+                    .or(named)
+            }
+            (_, None) => named,
             (_, configured) => configured,
         };
         let takes_prefix = sdk::takes_prefix(&callee.module) && named.is_none();
@@ -79,7 +100,11 @@ impl Resolver<'_> {
             .filter(|text| text.value.contains("bedrock-runtime."))
             .find_map(|text| text.value.split('.').find_map(spelling::region));
         Client {
-            package: callee.module.to_string(),
+            package: if callee.module.is_empty() && by_class.is_some() {
+                callee.path[0].to_string()
+            } else {
+                callee.module.to_string()
+            },
             host: host.or(is_gateway.then_some(Host::Elsewhere)),
             takes_prefix: takes_prefix && !is_gateway,
             region: region.iter().find_map(|text| spelling::region(&text.value)).or(url_region),

@@ -20,6 +20,7 @@ use crate::{
     registry::{Registry, ids},
 };
 
+const TEST_REASON: &str = "a test or a fixture";
 /// Keys whose value is for people to read.
 const PROSE_KEYS: [&str; 16] = [
     "description",
@@ -111,11 +112,15 @@ pub struct Context<'a> {
     searched: FxHashSet<&'a str>,
     /// How many IDs of an object, or of the file, have a key that repeats them, as in `GPT_4O = "gpt-4o"`.
     mirrored: FxHashMap<Option<NodeId>, usize>,
-    file_host: Option<Host>,
 }
 
-/// The occurrences behind a file's hits, and the LiteLLM aliases that it defines.
-pub fn occurrences(source: &Source, hits: &[Hit], registry: &Registry) -> Vec<Occurrence> {
+/// The occurrences behind a file's hits and SDK constants.
+pub fn occurrences(
+    source: &Source,
+    hits: &[Hit],
+    constants: &[(NodeId, String)],
+    registry: &Registry,
+) -> Vec<Occurrence> {
     let facts = &source.facts;
     let mut texts: Vec<_> =
         facts.ids().filter(|&id| facts.text(id).is_some()).map(|id| (facts.node(id).span, id)).collect();
@@ -135,24 +140,16 @@ pub fn occurrences(source: &Source, hits: &[Hit], registry: &Registry) -> Vec<Oc
         rows: FxHashMap::default(),
         searched: surroundings::searched_names(facts),
         mirrored: FxHashMap::default(),
-        file_host: surroundings::file_host(facts),
     };
+    let constants: Vec<_> = constants.iter().map(|(node, id)| (id, Place::of(facts, *node))).collect();
+    constants.iter().for_each(|(id, place)| context.count(place, id));
     for (hit, place) in &placed {
         if let Some(place) = place.as_ref().filter(|place| context.is_whole(hit, place)) {
-            let members = place
-                .list
-                .or(place.object)
-                .map(|collection| context.members.entry(collection).and_modify(|count| *count += 1).or_insert(1));
-            if let Some(table) =
-                place.row_of.filter(|_| members.is_some_and(|count| *count == 1) && place.list.is_none())
-            {
-                *context.rows.entry(table).or_default() += 1;
-            }
-            *context.mirrored.entry(place.object).or_default() +=
-                usize::from(mirrors(place.name, &source.text[hit.spelled.id.clone()]));
+            context.count(place, &source.text[hit.spelled.id.clone()]);
         }
     }
-    placed.iter().filter_map(|(hit, place)| context.occurrence(hit, place.as_ref())).collect()
+    let written = placed.iter().filter_map(|(hit, place)| context.occurrence(hit, place.as_ref()));
+    written.chain(constants.iter().map(|(id, place)| context.constant(id, place))).collect()
 }
 
 fn has_word(name: &str, wanted: &[&str]) -> bool {
@@ -167,6 +164,34 @@ fn mirrors(name: &str, id: &str) -> bool {
 }
 
 impl Context<'_> {
+    fn count(&mut self, place: &Place, id: &str) {
+        let members = place
+            .list
+            .or(place.object)
+            .map(|collection| self.members.entry(collection).and_modify(|count| *count += 1).or_insert(1));
+        if let Some(table) = place.row_of.filter(|_| members.is_some_and(|count| *count == 1) && place.list.is_none()) {
+            *self.rows.entry(table).or_default() += 1;
+        }
+        *self.mirrored.entry(place.object).or_default() += usize::from(mirrors(place.name, id));
+    }
+
+    fn constant(&self, id: &str, place: &Place) -> Occurrence {
+        let reading = Reading {
+            id,
+            host: self.source.host().filter(|host| self.serves(*host, id)),
+            region: None,
+            likeness: Likeness::Listed,
+        };
+        let mut occurrence = Occurrence {
+            is_literal: false,
+            ..Occurrence::new(self.source, self.facts.node(place.node).span, &reading, self.registry)
+        };
+        let (role, reason) =
+            if self.source.is_test() { (Role::Mention, TEST_REASON) } else { self.role(place, id, true) };
+        occurrence.demote(role, reason);
+        occurrence
+    }
+
     /// The literal is the ID and nothing more.
     fn is_whole(&self, hit: &Hit, place: &Place) -> bool {
         let value = self.facts.text(place.node).unwrap_or_default().trim();
@@ -181,29 +206,38 @@ impl Context<'_> {
         // In settings, an ID may stand inside a longer value: `MODEL=id`, `${MODEL:-id}`, `--model id`.
         let setting = match (whole, place) {
             (Some(place), _) => Some(place.setting(self.facts)),
-            (None, Some(place)) if !is_code && self.may_hold_settings(place) => {
+            (None, Some(place)) if self.may_hold_settings(place) => {
                 surroundings::setting_before(self.source, hit.written)
                     .map(|name| name.unwrap_or(place.setting(self.facts)))
             }
-            (None, None) if !self.source.is_parsed => surroundings::setting_before(self.source, hit.written).flatten(),
+            (None, None) if !self.source.is_parsed && self.source.language != Language::Notebook => {
+                surroundings::setting_before(self.source, hit.written).flatten()
+            }
             (None, _) => None,
         };
         let is_expected = setting.is_some_and(sdk::is_model_name);
         if hit.likeness < Likeness::Listed && !is_expected {
             return None;
         }
+        // Where we do not know the language, a word without quotes may be prose.
+        let is_unquoted = || !self.source.text[..hit.written.start as usize].ends_with(['"', '\'', '`']);
+        let is_loose_word = matches!(self.source.language, Language::Other | Language::OtherConfig | Language::Prose)
+            && !is_expected
+            && (is_unquoted() || self.source.language == Language::Prose);
+        let setting = setting.filter(|_| !is_loose_word);
 
         let nearby = surroundings::hosting(self.facts, place, setting.unwrap_or_default());
         let written = self.source.slice(hit.written);
         let is_litellm = place.is_some_and(|place| place.is_under(self.facts, "litellm_params"));
-        let reader = Reader { host: nearby.host.or(self.file_host).filter(|_| !is_litellm), takes_prefix: is_litellm };
+        let reader =
+            Reader { host: nearby.host.or(self.source.host()).filter(|_| !is_litellm), takes_prefix: is_litellm };
         let spelled = spelling::read(written, reader, self.registry)?;
         let id = &written[spelled.id.clone()];
         let start = hit.written.start as usize;
         let host = spelled
             .host
             .or(nearby.host.filter(|host| self.may_serve(*host, id)))
-            .or(self.file_host.filter(|host| self.serves(*host, id)));
+            .or(self.source.host().filter(|host| self.serves(*host, id)));
         let reading = Reading {
             id,
             host,
@@ -229,7 +263,7 @@ impl Context<'_> {
         occurrence.is_sent = role == Role::Use && !self.source.is_test();
         occurrence.demote(role, reason);
         if self.source.is_test() {
-            occurrence.demote(Role::Mention, "a test or a fixture");
+            occurrence.demote(Role::Mention, TEST_REASON);
         }
         match whole.and_then(|place| place.call).filter(|_| is_code) {
             Some((function, position)) => {
@@ -248,7 +282,19 @@ impl Context<'_> {
         let is_one_command = value.len() <= LONGEST_COMMAND && !value.trim_end().contains('\n');
         let is_prose = has_word(place.name, &PROSE_KEYS)
             || has_word(place.name, &["prompt", "content", "body", "text", "message", "notes"]);
-        !is_prose && (is_one_command || self.source.language != Language::Json)
+        let is_printed = place.call.is_some_and(|(function, _)| sdk::only_reads_name(function));
+        let is_setting_like = match self.source.language {
+            Language::Json | Language::Prose => is_one_command,
+            Language::Shell => true,
+            // In code: a request's JSON, a property with its default, or a Go field's tag.
+            language if language.file_kind() == FileKind::Code => {
+                value.trim_start().starts_with(['{', '$']) || value.contains("efault:\"")
+            }
+            _ => true,
+        };
+        is_setting_like
+            && !is_printed
+            && (!is_prose || value.trim_start().starts_with('{') && self.source.language.file_kind() == FileKind::Code)
     }
 
     fn serves(&self, host: Host, id: &str) -> bool {
@@ -285,6 +331,9 @@ impl Context<'_> {
             }
             _ if place.is_under(self.facts, "litellm_params") => return (Role::Use, ""),
             _ if is_prose_key || ids::is_closed(id) && ids::bare(id).starts_with(char::is_uppercase) => "a label",
+            _ if matches!(place.name, "Resource" | "resources") && self.source.text.contains("bedrock:Invoke") => {
+                "an IAM policy"
+            }
             _ if ["example", "examples"].iter().any(|key| place.is_under(self.facts, key)) => "an example",
             _ if is_price_row || has_word(place.owner(self.facts), &PRICE_WORDS) => "a price table",
             _ if place.list.is_some()

@@ -12,7 +12,7 @@ pub type ScopeId = u32;
 
 pub const TOP: ScopeId = 0;
 /// Expressions nested deeper are not looked into, which bounds every recursion over nodes.
-const MAX_DEPTH: u32 = 200;
+const MAX_DEPTH: u32 = 500;
 
 #[derive(Debug)]
 pub enum Kind {
@@ -118,6 +118,8 @@ pub struct Facts {
     pub nodes: Vec<Node>,
     pub scopes: Vec<Scope>,
     bindings: FxHashMap<(ScopeId, Name), Vec<Binding>>,
+    /// A method sees its class's members by name, as in Java, and not only through `self`.
+    are_members_in_scope: bool,
 }
 
 impl Facts {
@@ -158,9 +160,10 @@ impl Facts {
         let mut runs_later = false;
         for id in self.chain(scope) {
             let kind = self.scope(id).kind;
-            // A method sees its class's members only through `self`.
-            if let Some(bindings) =
-                self.bindings.get(&(id, name.into())).filter(|_| !(runs_later && kind == ScopeKind::Class))
+            if let Some(bindings) = self
+                .bindings
+                .get(&(id, name.into()))
+                .filter(|_| self.are_members_in_scope || !(runs_later && kind == ScopeKind::Class))
             {
                 let before = bindings.iter().take_while(|binding| binding.at <= at).count();
                 if runs_later {
@@ -172,6 +175,18 @@ impl Facts {
             runs_later |= kind == ScopeKind::Function;
         }
         Vec::new()
+    }
+
+    /// Moves every offset, for text that was parsed apart from its file.
+    pub fn relocate(&mut self, moved: impl Fn(u32) -> u32) {
+        let relocate = |span: &mut Span| *span = Span { start: moved(span.start), end: moved(span.end) };
+        for node in &mut self.nodes {
+            relocate(&mut node.span);
+            if let Kind::Object(entries) | Kind::Call(_, entries) = &mut node.kind {
+                entries.iter_mut().for_each(|entry| relocate(&mut entry.span));
+            }
+        }
+        self.bindings.values_mut().flatten().for_each(|binding| binding.at = moved(binding.at));
     }
 
     fn chain(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
@@ -195,7 +210,12 @@ pub struct Builder {
 
 impl Default for Builder {
     fn default() -> Self {
-        let facts = Facts { nodes: Vec::new(), scopes: vec![Scope::default()], bindings: FxHashMap::default() };
+        let facts = Facts {
+            nodes: Vec::new(),
+            scopes: vec![Scope::default()],
+            bindings: FxHashMap::default(),
+            are_members_in_scope: false,
+        };
         Self { facts, scope: TOP, depth: 0, branches: 0 }
     }
 }
@@ -237,6 +257,19 @@ impl Builder {
         self.add(Kind::Name(name.into(), self.scope), span)
     }
 
+    /// An object if any entry has a name, and otherwise a list.
+    pub fn collection(&mut self, entries: Vec<Entry>, span: impl Into<Span>) -> NodeId {
+        let is_list = entries.iter().all(|entry| entry.key == Key::Positional);
+        self.add(
+            if is_list { Kind::List(entries.iter().map(|entry| entry.value).collect()) } else { Kind::Object(entries) },
+            span,
+        )
+    }
+
+    pub fn keep_members_in_scope(&mut self) {
+        self.facts.are_members_in_scope = true;
+    }
+
     pub fn span(&self, id: NodeId) -> Span {
         self.facts.node(id).span
     }
@@ -261,7 +294,7 @@ impl Builder {
     }
 
     pub fn open(&mut self, kind: ScopeKind, name: &str) -> ScopeId {
-        let is_constructor = matches!(name, "__init__" | "constructor");
+        let is_constructor = matches!(name, "__init__" | "constructor" | "__construct" | "initialize");
         let class = self.class().filter(|_| is_constructor).map(|class| self.facts.scope(class).name.clone());
         self.facts.scopes.push(Scope {
             kind,
@@ -301,6 +334,14 @@ impl Builder {
     /// Declares `name` in the current scope.
     pub fn bind(&mut self, name: &str, value: NodeId) {
         self.bind_in(self.scope, name, value, self.branches > 0);
+    }
+
+    /// Declares `name` here, and at the top of the file too.
+    pub fn export(&mut self, name: &str, value: NodeId) {
+        self.bind(name, value);
+        if self.scope != TOP {
+            self.bind_in(TOP, name, value, true);
+        }
     }
 
     fn bind_in(&mut self, scope: ScopeId, name: &str, value: NodeId, is_conditional: bool) {

@@ -5,6 +5,7 @@
 
 mod calls;
 mod client;
+mod constants;
 mod context;
 mod facts;
 mod lang;
@@ -26,6 +27,7 @@ use std::{
 };
 
 use calls::{CallFinder, FoundCall};
+use constants::Constants;
 use lang::Language;
 pub use lang::{FileKind, is_env_file};
 use modules::Modules;
@@ -39,6 +41,7 @@ use serde_json::Value;
 use serde_with::skip_serializing_none;
 use source::Source;
 pub use values::is_placeholder;
+pub use walk::LeftOut;
 
 use crate::{
     domain::{Error, Location, Result, Route, Span},
@@ -57,6 +60,7 @@ pub struct Scan {
     pub calls: Vec<CallSite>,
     pub unresolved: Vec<Unresolved>,
     pub skipped: Vec<Skipped>,
+    pub left_out: LeftOut,
     /// How many occurrences a `swapcheck-ignore` comment hides.
     pub ignored: usize,
 }
@@ -166,53 +170,96 @@ pub enum Depth {
     Prompts,
 }
 
+impl Skipped {
+    /// Every repo has these, and they hold no source, so a summary need only count them.
+    pub fn is_routine(&self) -> bool {
+        [source::BINARY, walk::SYMLINK].contains(&self.reason.as_str())
+    }
+}
+
 #[derive(Default)]
 struct Found {
-    is_scanned: bool,
     calls: Vec<FoundCall>,
     loose: Vec<Occurrence>,
-    problem: Option<String>,
+    unresolved: Vec<Unresolved>,
+}
+
+/// What is shared by the work on every file.
+struct Scanner<'a> {
+    project: &'a Project,
+    registry: &'a Registry,
+    prefilter: Prefilter<'a>,
+    modules: Modules<'a>,
+    constants: Constants<'a>,
+    depth: Depth,
 }
 
 pub fn scan(project: &Project, registry: &Registry, depth: Depth) -> Result<Scan> {
     let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
     let pool = pool.map_err(|error| Error::unavailable(format!("cannot start the scan's threads: {error}")))?;
-    let ((files, skipped), prefilter) = pool.join(|| walk::files(project), || Prefilter::new(registry));
-    let modules = Modules::new(&project.root, &files);
-
-    let examine = |bytes: &mut Vec<u8>, file: &walk::File| {
-        let Some(language) = Language::of(&file.path) else { return Found::default() };
-        if let Err(problem) = source::read_bytes(&project.root.join(&file.path), bytes) {
-            return Found { problem: Some(problem), ..Found::default() };
-        }
-        let text = encoding_rs::UTF_8.decode(bytes).0;
-        let signs = prefilter.search(&text);
-        if signs.hits.is_empty() && !(signs.names_sdk && language.file_kind() == FileKind::Code) {
-            return Found { is_scanned: true, ..Found::default() };
-        }
-        let source = Arc::new(Source::new(&file.path, language, text.into_owned()));
-        let mut finder =
-            CallFinder { resolver: Resolver::new(&modules), registry, reads_prompts: depth == Depth::Prompts };
-        let mut loose = context::occurrences(&source, &signs.hits, registry);
-        loose.iter_mut().for_each(|occurrence| occurrence.git_ignored = file.is_git_ignored);
-        Found { is_scanned: true, calls: finder.calls_in(&source), loose, problem: None }
+    let (walk::Listing { files, skipped, left_out }, prefilter) =
+        pool.join(|| walk::list(project), || Prefilter::new(registry));
+    let scanner = Scanner {
+        project,
+        registry,
+        prefilter,
+        modules: Modules::new(&project.root, &files),
+        constants: Constants::new(registry),
+        depth,
     };
     // One file that trips a parser must not cost the answer for all the others.
-    let examine = |bytes: &mut Vec<u8>, file| {
-        catch_unwind(AssertUnwindSafe(|| examine(bytes, file)))
-            .unwrap_or_else(|_| Found { problem: Some("the parser failed on it".to_owned()), ..Found::default() })
+    let examine = |buffer: &mut Vec<u8>, file: &walk::File| {
+        catch_unwind(AssertUnwindSafe(|| scanner.examine(file, buffer)))
+            .unwrap_or_else(|_| Err("the parser failed on it".to_owned()))
     };
-    let found: Vec<Found> = pool.install(|| files.par_iter().map_init(Vec::new, examine).collect());
+    let results: Vec<_> = pool.install(|| files.par_iter().with_max_len(16).map_init(Vec::new, examine).collect());
 
-    let mut scan = Scan { skipped, ..Scan::default() };
+    let mut scan = Scan { skipped, left_out, ..Scan::default() };
     let (mut calls, mut loose) = (Vec::new(), Vec::new());
-    for (file, found) in files.iter().zip(found) {
-        scan.files_scanned += usize::from(found.is_scanned);
-        scan.skipped.extend(found.problem.map(|reason| Skipped { file: file.path.clone(), reason }));
-        calls.extend(found.calls);
-        loose.extend(found.loose);
+    for (file, result) in files.iter().zip(results) {
+        match result {
+            Ok(found) => {
+                scan.files_scanned += 1;
+                scan.unresolved.extend(found.unresolved);
+                calls.extend(found.calls);
+                loose.extend(found.loose);
+            }
+            Err(reason) => scan.skipped.push(Skipped { file: file.path.clone(), reason }),
+        }
     }
     scan.skipped.sort();
     link::link(calls, loose, registry, &mut scan);
     Ok(scan)
+}
+
+impl<'a> Scanner<'a> {
+    /// The error says why the file was skipped.
+    fn examine(&'a self, file: &walk::File, buffer: &mut Vec<u8>) -> Result<Found, String> {
+        let text = source::read_text(&self.project.root.join(&file.path), buffer)?;
+        let language = Language::of(&file.path, &text);
+        let signs = self.prefilter.search(&text);
+        if signs.hits.is_empty()
+            && !(signs.may_call && (language.file_kind() == FileKind::Code || language == Language::Yaml))
+        {
+            return Ok(Found::default());
+        }
+        if language == Language::JavaScript && is_minified(&file.path, &text) {
+            return Err("minified, so taken to be build output".to_owned());
+        }
+        let source = Arc::new(Source::new(&file.path, text.into_owned()));
+        let resolver = Resolver::new(&self.modules, &self.constants);
+        let mut finder = CallFinder { resolver, registry: self.registry, reads_prompts: self.depth == Depth::Prompts };
+        let constants = if signs.may_call { finder.resolver.constants_in(&source) } else { Vec::new() };
+        let mut loose = context::occurrences(&source, &signs.hits, &constants, self.registry);
+        loose.iter_mut().for_each(|occurrence| occurrence.git_ignored = file.is_git_ignored);
+        Ok(Found { calls: finder.calls_in(&source), loose, unresolved: calls::actions_without_model(&source) })
+    }
+}
+
+fn is_minified(path: &str, text: &str) -> bool {
+    const SMALLEST: usize = 20_000;
+    const SHORTEST_MEAN_LINE: usize = 2000;
+    path.contains(".min.")
+        || text.len() > SMALLEST
+            && text.len() > SHORTEST_MEAN_LINE * (1 + memchr::memchr_iter(b'\n', text.as_bytes()).count())
 }

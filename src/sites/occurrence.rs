@@ -38,6 +38,9 @@ pub struct Occurrence {
     pub provider: Option<&'static str>,
     /// `None` when nothing in the repo shows it.
     pub route: Option<Route>,
+    /// The route was filled in afterwards, for output.
+    #[serde(skip_serializing_if = "is_false")]
+    pub route_assumed: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub regions: Vec<String>,
     /// Azure's model version.
@@ -91,6 +94,7 @@ impl Occurrence {
             known: reading.likeness >= Likeness::Word,
             provider: ids::family_maker(reading.id),
             route: None,
+            route_assumed: false,
             regions: Vec::new(),
             version: None,
             reason: "",

@@ -35,7 +35,7 @@ pub struct Hit {
 #[derive(Default)]
 pub struct Signs {
     pub hits: Vec<Hit>,
-    pub names_sdk: bool,
+    pub may_call: bool,
 }
 
 impl<'a> Prefilter<'a> {
@@ -60,7 +60,7 @@ impl<'a> Prefilter<'a> {
         let (bytes, mut signs, mut done) = (text.as_bytes(), Signs::default(), 0);
         for found in self.patterns.find_overlapping_iter(bytes) {
             if found.pattern().as_usize() < sdk::SIGNS.len() {
-                signs.names_sdk = true;
+                signs.may_call = true;
                 continue;
             }
             let at = found.start();

@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use super::{
+    constants::Constants,
     facts::{Entry, Key, Kind, Name, NodeId, Parameter, ScopeId, TOP, field_of},
     lang::Language,
     modules::Modules,
@@ -17,7 +18,15 @@ const MAX_DEPTH: usize = 48;
 const MAX_TARGETS: usize = 64;
 
 /// Calls that give back their first argument, as far as we care.
-const PASS_ARGUMENT: [&str; 22] = [
+const PASS_ARGUMENT: &[&str] = &[
+    "string",
+    "from",
+    "Some",
+    "F",
+    "ModelId",
+    "Uri",
+    "json_encode",
+    "Marshal",
     "str",
     "String",
     "stringify",
@@ -42,7 +51,17 @@ const PASS_ARGUMENT: [&str; 22] = [
     "Field",
 ];
 /// Methods that give back their receiver.
-const PASS_RECEIVER: [&str; 16] = [
+const PASS_RECEIVER: &[&str] = &[
+    "freeze",
+    "to_s",
+    "to_json",
+    "presence",
+    "clone",
+    "getValue",
+    "asString",
+    "trimIndent",
+    "unwrap",
+    "expect",
     "strip",
     "trim",
     "lstrip",
@@ -61,8 +80,25 @@ const PASS_RECEIVER: [&str; 16] = [
     "as_str",
 ];
 /// `get(key, default)`.
-const GETTERS: [&str; 10] =
-    ["get", "getenv", "fetch", "pop", "setdefault", "getOrDefault", "getProperty", "Getenv", "env", "config"];
+const GETTERS: [&str; 16] = [
+    "get",
+    "getenv",
+    "fetch",
+    "pop",
+    "setdefault",
+    "getOrDefault",
+    "getProperty",
+    "Getenv",
+    "env",
+    "config",
+    "GetEnvironmentVariable",
+    "GetValue",
+    "GetValueOrDefault",
+    "var",
+    "LookupEnv",
+    "getString",
+];
+const FORMATTERS: [&str; 5] = ["format", "formatted", "Format", "Sprintf", "sprintf"];
 /// `value.orElse(default)`.
 const DEFAULTERS: [&str; 7] = ["default", "orElse", "unwrap_or", "unwrap_or_else", "or_else", "catch", "orElseGet"];
 
@@ -114,6 +150,13 @@ impl Ref {
         }
     }
 
+    /// What a method is called on.
+    pub fn receiver(&self) -> Option<Ref> {
+        let Kind::Call(callee, _) = self.kind() else { return None };
+        let Kind::Member(receiver, _) = self.source.facts.node(*callee).kind else { return None };
+        Some(self.at(receiver))
+    }
+
     fn identity(&self) -> (*const Source, NodeId) {
         (Arc::as_ptr(&self.source), self.id)
     }
@@ -147,6 +190,8 @@ pub struct External {
     pub module: Name,
     pub path: Vec<Name>,
     pub calls: Vec<Ref>,
+    /// Where the last name of the path is written.
+    pub written: Option<Ref>,
 }
 
 impl External {
@@ -161,6 +206,7 @@ impl External {
 
 pub struct Resolver<'a> {
     modules: &'a Modules<'a>,
+    pub constants: &'a Constants<'a>,
     /// Off for a quick look that parses no other file.
     pub follows_imports: bool,
     fuel: u32,
@@ -170,8 +216,8 @@ pub struct Resolver<'a> {
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(modules: &'a Modules<'a>) -> Self {
-        Self { modules, follows_imports: true, fuel: FUEL, visiting: Vec::new(), frames: Vec::new() }
+    pub fn new(modules: &'a Modules<'a>, constants: &'a Constants<'a>) -> Self {
+        Self { modules, constants, follows_imports: true, fuel: FUEL, visiting: Vec::new(), frames: Vec::new() }
     }
 
     pub fn refuel(&mut self) {
@@ -192,6 +238,14 @@ impl<'a> Resolver<'a> {
 
     pub fn resolve(&mut self, node: &Ref) -> Vec<Target> {
         let mut targets = self.guarded(node, |this| this.step(node)).unwrap_or_else(|| vec![Target::Unknown]);
+        for target in &mut targets {
+            if let Target::External(external) = target
+                && external.written.is_none()
+                && node.source.facts.last_name(node.id) == external.last_name()
+            {
+                external.written = Some(node.clone());
+            }
+        }
         targets.truncate(MAX_TARGETS);
         targets
     }
@@ -204,14 +258,7 @@ impl<'a> Resolver<'a> {
         let source = &node.source;
         match node.kind() {
             Kind::Name(name, scope) => match &source.facts.lookup(*scope, name, node.span().start)[..] {
-                [] => {
-                    let imported = self
-                        .inherited(source, TOP, name)
-                        .into_iter()
-                        .filter(|target| !matches!(target, Target::Unknown));
-                    let global = Target::External(External { path: vec![name.clone()], ..External::default() });
-                    Some(imported.collect::<Vec<_>>()).filter(|found| !found.is_empty()).unwrap_or(vec![global])
-                }
+                [] => self.undeclared(source, name),
                 values => self.all(source, values),
             },
             Kind::Member(owner, name) => self.member_of(&node.at(*owner), name),
@@ -228,34 +275,80 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn import(&mut self, from: &Arc<Source>, specifier: &str, name: Option<&str>) -> Vec<Target> {
-        if !self.follows_imports && self.modules.find(from, specifier).is_some() {
-            return vec![Target::Unknown];
+    /// A name that its file does not declare: from a `*` import, from another file, or a global.
+    fn undeclared(&mut self, source: &Arc<Source>, name: &Name) -> Vec<Target> {
+        let mut found = self.inherited(source, TOP, name);
+        if self.follows_imports && !source.language.imports_every_name() {
+            for other in self.modules.declaring(source, name) {
+                let declared = self.scope_member(&other, TOP, name);
+                // In Rust the file itself is the module.
+                found.extend(if declared.is_empty() && source.language == Language::Rust {
+                    vec![Target::Module(other)]
+                } else {
+                    declared
+                });
+            }
         }
-        let module = self.modules.import(from, specifier).map(Target::Module);
-        let found = match (&module, name) {
-            (Some(module), Some(name)) => self.member(module, name),
-            (module, _) => module.clone().into_iter().collect(),
-        };
+        found.retain(|target| !matches!(target, Target::Unknown));
+        match () {
+            _ if !found.is_empty() => found,
+            _ if source.language == Language::Shell && name.bytes().all(|byte| !byte.is_ascii_lowercase()) => {
+                vec![Target::Input(Input::Env(name.clone()))]
+            }
+            _ => vec![Target::External(External { path: vec![name.clone()], ..External::default() })],
+        }
+    }
+
+    fn import(&mut self, from: &Arc<Source>, specifier: &str, name: Option<&str>) -> Vec<Target> {
+        let is_relative = specifier.starts_with(['.', '~', '$']) || specifier.starts_with("@/");
+        // A Go package is a folder, and is searched only once we know which name is wanted from it.
+        let is_followed = self.follows_imports && (from.language != Language::Go || name.is_some());
+        let modules =
+            if is_followed { self.modules.import(from, specifier, name.unwrap_or_default()) } else { Vec::new() };
+        let mut found = Vec::new();
+        for module in &modules {
+            let whole = Target::Module(module.clone());
+            found.extend(name.map_or_else(|| vec![whole.clone()], |name| self.member(&whole, name)));
+            // Java's `import static a.Models.FAST` names a member of the file's class.
+            if let Some((name, class)) = name.zip(specifier.rsplit('.').next()).filter(|_| found.is_empty()) {
+                found = self.member(&whole, class).iter().flat_map(|class| self.member(class, name)).collect();
+            }
+        }
         if !found.is_empty() {
             return found;
         }
         // `from package import module`.
-        let separator = if specifier.ends_with('.') { "" } else { "." };
-        let inner =
-            name.filter(|_| from.language == Language::Python).map(|name| format!("{specifier}{separator}{name}"));
-        if let Some(inner) = inner.filter(|_| self.follows_imports).and_then(|inner| self.modules.import(from, &inner))
+        if let Some(name) = name.filter(|_| from.language.is_python() && self.follows_imports)
+            && let Some(inner) = self
+                .modules
+                .import(from, &format!("{specifier}{}{name}", if specifier.ends_with('.') { "" } else { "." }), "")
+                .pop()
         {
             return vec![Target::Module(inner)];
         }
-        match module {
-            Some(module) if name == Some("default") => vec![module],
-            _ if module.is_some() || specifier.starts_with('.') => vec![Target::Unknown],
+        match modules.into_iter().next() {
+            Some(module) if name == Some("default") || from.language == Language::Rust => vec![Target::Module(module)],
+            module if module.is_some() || is_relative => vec![Target::Unknown],
             _ => {
                 let path = name.filter(|name| *name != "default").map(Name::from).into_iter().collect();
-                vec![Target::External(External { module: specifier.into(), path, calls: Vec::new() })]
+                vec![Target::External(External { module: specifier.into(), path, ..External::default() })]
             }
         }
+    }
+
+    /// The SDK constants that a file names, each with the ID that it stands for.
+    pub fn constants_in(&mut self, source: &Arc<Source>) -> Vec<(NodeId, String)> {
+        let constants = self.constants;
+        let named = source.facts.ids().filter(|&id| constants.spelled_by(source.facts.last_name(id)).is_some());
+        let spelled = named.filter_map(|id| {
+            self.refuel();
+            let targets = self.resolve(&Ref { source: source.clone(), id });
+            let Some(Target::External(external)) = targets.first() else { return None };
+            let is_here =
+                external.written.as_ref().is_some_and(|written| written.identity() == (Arc::as_ptr(source), id));
+            Some((id, constants.id_of(external).filter(|_| is_here)?.to_owned()))
+        });
+        spelled.collect()
     }
 
     /// `owner.name`, with what was assigned to it afterwards.
@@ -268,7 +361,12 @@ impl<'a> Resolver<'a> {
             _ => Vec::new(),
         };
         for target in self.resolve(owner) {
-            found.extend(self.member(&target, name));
+            found.extend(match &target {
+                Target::External(package) if owner.source.language == Language::Go && package.path.is_empty() => {
+                    self.import(&owner.source, &package.module, Some(name))
+                }
+                _ => self.member(&target, name),
+            });
         }
         if found.is_empty() { vec![Target::Unknown] } else { found }
     }
@@ -280,7 +378,9 @@ impl<'a> Resolver<'a> {
                 Kind::Object(_) => self.entry(node, name),
                 Kind::Class(scope) => self.scope_member(&node.source, *scope, name),
                 // An enum member's `.value`, or a ref's.
-                Kind::Text(_) if matches!(name, "value" | "current") => vec![target.clone()],
+                Kind::Text(_) if matches!(name, "value" | "current" | "id" | "rawValue" | "Value" | "modelId") => {
+                    vec![target.clone()]
+                }
                 Kind::Null => Vec::new(),
                 _ => vec![Target::Unknown],
             },
@@ -321,6 +421,7 @@ impl<'a> Resolver<'a> {
         }
         let mut longer = external.clone();
         longer.path.push(name.into());
+        longer.written = None;
         vec![Target::External(longer)]
     }
 
@@ -434,15 +535,12 @@ impl<'a> Resolver<'a> {
 
     fn call(&mut self, call: &Ref, callee: &Ref) -> Vec<Target> {
         let method = call.method();
-        let receiver = match callee.kind() {
-            Kind::Member(receiver, _) => Some(call.at(*receiver)),
-            _ => None,
-        };
+        let receiver = call.receiver();
         let (first, default) = (call.positional(0), call.named("default").or_else(|| call.named("defaultValue")));
         match (&receiver, &first) {
             (_, Some(key)) if GETTERS.contains(&method) && (receiver.is_some() || method != "fetch") => {
                 let mut found = match (call.source.facts.text(key.id), &receiver) {
-                    (Some(name), _) if method.to_ascii_lowercase().ends_with("env") => {
+                    (Some(name), _) if reads_environment(call, method) => {
                         vec![Target::Input(Input::Env(name.into()))]
                     }
                     (_, Some(receiver)) => self.index(receiver, key),
@@ -455,6 +553,7 @@ impl<'a> Resolver<'a> {
                 let own = self.resolve(receiver).into_iter().filter(|target| !matches!(target, Target::External(_)));
                 return own.collect::<Vec<_>>().into_iter().chain(self.returned(default)).collect();
             }
+            _ if FORMATTERS.contains(&method) => return vec![Target::Node(call.clone())],
             (_, Some(argument)) if PASS_ARGUMENT.contains(&method) => return self.resolve(argument),
             (Some(receiver), _) if PASS_RECEIVER.contains(&method) => return self.resolve(receiver),
             _ => {}
@@ -501,8 +600,12 @@ fn iterated(node: &Ref, parameter: &Parameter) -> Option<Ref> {
         return None;
     }
     let calls = ["map", "forEach", "flatMap"].into_iter().flat_map(|method| node.source.calls_to(method));
-    let call = calls.map(|&id| node.at(id)).find(is_this_callback)?;
-    let Kind::Call(callee, _) = call.kind() else { return None };
-    let Kind::Member(list, _) = facts.node(*callee).kind else { return None };
-    Some(node.at(list))
+    calls.map(|&id| node.at(id)).find(is_this_callback)?.receiver()
+}
+
+fn reads_environment(call: &Ref, method: &str) -> bool {
+    let lowered = method.to_ascii_lowercase();
+    lowered.ends_with("env")
+        || lowered.contains("environment")
+        || method == "var" && call.source.language == Language::Rust
 }

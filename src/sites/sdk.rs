@@ -40,7 +40,7 @@ const HOST_WORDS: &[(Host, &[&str])] = &[
     (Host::Route(Route::OpenRouter), &["openrouter"]),
     (Host::Route(Route::Bedrock), &["bedrock", "bedrockruntime"]),
     (Host::Route(Route::Vertex), &["vertex", "vertexai", "aiplatform", "googlecloud"]),
-    (Host::Route(Route::Azure), &["azure", "foundry", "aoai", "cognitiveservices"]),
+    (Host::Route(Route::Azure), &["azure", "foundry", "aoai", "cognitiveservices", "azurerm", "azapi"]),
     (Host::Route(Route::Groq), &["groq"]),
     (Host::Route(Route::Together), &["together", "togetherai"]),
     (
@@ -296,7 +296,10 @@ pub fn builds_content(name: &str) -> bool {
 
 /// Methods whose arguments are worth following through variables.
 pub fn may_send_request(method: &str) -> bool {
-    const METHODS: [&str; 33] = [
+    const METHODS: &[&str] = &[
+        "curl",
+        "new",
+        "createmessage",
         "create",
         "stream",
         "parse",
@@ -353,7 +356,15 @@ pub const METHOD_PATHS: [(&str, Option<Route>); 11] = [
 
 /// Functions whose first argument is the model.
 pub fn takes_model_first(name: &str) -> bool {
-    const FUNCTIONS: [&str; 27] = [
+    const FUNCTIONS: &[&str] = &[
+        "ChatClient",
+        "GetChatClient",
+        "GetEmbeddingClient",
+        "GetImageClient",
+        "GetAudioClient",
+        "AddOpenAIChatCompletion",
+        "AddAzureOpenAIChatCompletion",
+        "generativeModel",
         "init_chat_model",
         "initChatModel",
         "init_embeddings",
@@ -398,7 +409,7 @@ pub const LIBRARY_DEFAULTS: [(&str, &str, &str); 7] = [
 
 /// Functions that take a model's name to compare, count, price or print, and send it nowhere.
 pub fn only_reads_name(function: &str) -> bool {
-    const WHOLE: [&str; 28] = [
+    const WHOLE: &[&str] = &[
         "startswith",
         "endswith",
         "includes",
@@ -426,9 +437,22 @@ pub fn only_reads_name(function: &str) -> bool {
         "error",
         "split",
         "removeprefix",
+        "echo",
+        "grep",
+        "sed",
+        "puts",
+        "strstartswith",
+        "strcontains",
+        "inarray",
+        "startwith",
+        "include",
+        "containskey",
+        "writeline",
+        "errorf",
+        "eprintln",
         "literal",
     ];
-    const WORDS: [&str; 21] = [
+    const WORDS: &[&str] = &[
         "tiktoken",
         "encoding",
         "encoder",
@@ -450,6 +474,10 @@ pub fn only_reads_name(function: &str) -> bool {
         "equal",
         "capture",
         "record",
+        "inline",
+        "theory",
+        "deprecated",
+        "obsolete",
     ];
     WHOLE.contains(&squashed(function).as_str()) || words(function).iter().any(|word| WORDS.contains(&word.as_str()))
 }
@@ -494,3 +522,17 @@ pub fn is_model_url(url: &str) -> bool {
     let after_mark = ["/models/", "/model/", "/deployments/"].iter().find_map(|mark| url.split_once(mark));
     after_mark.is_some_and(|(_, rest)| ACTIONS.iter().any(|action| rest.contains(action)))
 }
+
+/// `Model`, for `setModel` or `with_model`.
+pub fn setter_name(method: &str) -> &str {
+    ["set", "Set", "with", "With"]
+        .iter()
+        .find_map(|verb| method.strip_prefix(verb))
+        .map_or(method, |name| name.trim_start_matches('_'))
+}
+
+/// GitHub Actions that pick a model themselves when given none, and their pick.
+pub const ACTION_DEFAULTS: [(&str, &str); 2] = [
+    ("anthropics/claude-code-action@beta", "claude-sonnet-4-20250514"),
+    ("anthropics/claude-code-base-action@beta", "claude-sonnet-4-20250514"),
+];

@@ -1,27 +1,44 @@
 //! One file's text and facts.
 
-use std::{fs, io::Read, path::Path, sync::OnceLock};
+use std::{borrow::Cow, fs, io::Read, path::Path, sync::OnceLock};
 
+use encoding_rs::{Encoding, UTF_8};
 use rustc_hash::FxHashMap;
 
 use super::{
     Excerpt,
     facts::{Builder, Facts, Kind, Name, NodeId},
     lang::{FileKind, Language},
+    sdk::Host,
+    surroundings,
 };
 use crate::domain::{LineIndex, Location, Span};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const IGNORE_MARK: &str = "swapcheck-ignore";
 
-/// Reads a file into `buffer`. The error says why it is not scanned.
-pub fn read_bytes(path: &Path, buffer: &mut Vec<u8>) -> Result<(), String> {
+pub const BINARY: &str = "binary";
+
+/// A file's text, by way of `buffer`. The error says why it is not scanned.
+pub fn read_text<'b>(path: &Path, buffer: &'b mut Vec<u8>) -> Result<Cow<'b, str>, String> {
+    // Most files end within the first read, and a binary one shows itself there.
+    const FIRST_READ: u64 = 64 << 10;
+    let describe = |error: std::io::Error| error.kind().to_string();
+    let mut file = fs::File::open(path).map_err(describe)?;
     buffer.clear();
-    match fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(buffer)) {
-        Ok(size) if size as u64 > MAX_FILE_BYTES => Err(format!("over {} MiB", MAX_FILE_BYTES >> 20)),
-        Ok(_) => Ok(()),
-        Err(error) => Err(error.kind().to_string()),
+    buffer.shrink_to(16 * FIRST_READ as usize);
+    buffer.reserve(FIRST_READ as usize);
+    let is_longer = file.by_ref().take(FIRST_READ).read_to_end(buffer).map_err(describe)? as u64 == FIRST_READ;
+    if Encoding::for_bom(buffer).is_none() && memchr::memchr(0, &buffer[..buffer.len().min(1024)]).is_some() {
+        return Err(BINARY.to_owned());
     }
+    if is_longer {
+        if file.metadata().map_err(describe)?.len() > MAX_FILE_BYTES {
+            return Err(format!("over {} MiB", MAX_FILE_BYTES >> 20));
+        }
+        file.read_to_end(buffer).map_err(describe)?;
+    }
+    Ok(UTF_8.decode(buffer).0)
 }
 
 pub struct Source {
@@ -31,6 +48,7 @@ pub struct Source {
     pub facts: Facts,
     pub is_parsed: bool,
     lines: OnceLock<LineIndex>,
+    host: OnceLock<Option<Host>>,
     ignore_marks: OnceLock<IgnoreMarks>,
     calls_by_name: OnceLock<FxHashMap<Name, Vec<NodeId>>>,
 }
@@ -43,7 +61,8 @@ struct IgnoreMarks {
 }
 
 impl Source {
-    pub fn new(path: &str, language: Language, text: String) -> Self {
+    pub fn new(path: &str, text: String) -> Self {
+        let language = Language::of(path, &text);
         let facts = language.lower(path, &text);
         Self {
             path: path.to_owned(),
@@ -52,6 +71,7 @@ impl Source {
             facts: facts.unwrap_or_else(|| Builder::default().finish()),
             text,
             lines: OnceLock::new(),
+            host: OnceLock::new(),
             ignore_marks: OnceLock::new(),
             calls_by_name: OnceLock::new(),
         }
@@ -72,6 +92,11 @@ impl Source {
             line: self.lines().line(offset),
             column: self.lines().column(&self.text, offset),
         }
+    }
+
+    /// The one host that the file as a whole points to.
+    pub fn host(&self) -> Option<Host> {
+        *self.host.get_or_init(|| surroundings::file_host(self))
     }
 
     /// The calls in this file whose callee ends in `name`.

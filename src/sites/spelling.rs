@@ -84,14 +84,12 @@ fn host_by_shape(id: &str, registry: &Registry) -> Option<Host> {
     }))
 }
 
-/// `arn:aws:bedrock:<region>:<account>:foundation-model/<id>`. Other resources hide their model.
 fn in_arn(text: &str) -> Option<Spelled> {
-    let arn = &text[text.find("arn:")?..];
-    let (resource, id) = arn.split_once('/').filter(|(resource, _)| resource.contains(":bedrock:"))?;
-    (resource.ends_with(":foundation-model") || resource.ends_with(":inference-profile")).then(|| Spelled {
+    let (id, place) = ids::in_arn(&text[text.find("arn:")?..])?;
+    Some(Spelled {
         id: text.len() - id.len()..text.len(),
         host: Some(Host::Route(Route::Bedrock)),
-        region: resource.split(':').nth(3).and_then(region),
+        region: region(place),
     })
 }
 

@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{
     facts::{Entry, Facts, Key, Kind, NodeId},
+    lang::FileKind,
     sdk::{self, Host},
     source::Source,
     spelling,
@@ -107,7 +108,10 @@ impl<'a> Place<'a> {
     /// What the value is a setting for. A general key such as `value` or `default` takes its meaning from nearby.
     pub fn setting(&self, facts: &'a Facts) -> &'a str {
         let text_of = |entry: &Entry| facts.text(entry.value);
-        if !matches!(self.name, "value" | "default" | "defaultValue" | "name" | "id" | "") {
+        if !matches!(
+            self.name,
+            "value" | "Value" | "default" | "Default" | "defaultValue" | "default_value" | "name" | "id" | ""
+        ) {
             return self.name;
         }
         let siblings = self.siblings(facts).iter().take(MOST_SIBLINGS);
@@ -116,7 +120,7 @@ impl<'a> Place<'a> {
             .find_map(text_of);
         let owner = Some(self.owner(facts))
             .filter(|_| self.row_of.is_none_or(|rows| matches!(facts.node(rows).kind, Kind::Object(_))));
-        let function = self.call.map(|(function, _)| function);
+        let function = self.call.map(|(function, _)| sdk::setter_name(function));
         [label.filter(|label| !label.contains(' ')), owner, function]
             .into_iter()
             .flatten()
@@ -141,9 +145,14 @@ pub fn setting_before(source: &Source, span: Span) -> Option<Option<&str>> {
     let mut is_default = false;
     loop {
         let unquoted = before.trim_end_matches(QUOTES);
-        let assigned = [":-", ":=", "=>", "||", "=", ":"].iter().find_map(|sign| unquoted.strip_suffix(sign));
+        let assigned =
+            [":-", ":=", "=>", "||", "| default", "=", ":"].iter().find_map(|sign| unquoted.strip_suffix(sign));
         let name_end = assigned.unwrap_or(unquoted).trim_end_matches(QUOTES);
         let (rest, name) = name_end.split_at(name_end.trim_end_matches(is_name).len());
+        // A Go field's tag: `env:"MODEL" envDefault:"id"`.
+        if name.ends_with("efault") && assigned.is_some() {
+            return Some(None);
+        }
         if sdk::is_model_name(name) && (assigned.is_some() || name.starts_with("--")) {
             return Some(Some(name));
         }
@@ -198,19 +207,56 @@ pub fn hosting(facts: &Facts, place: Option<&Place>, setting: &str) -> Hosting {
     hosting
 }
 
-/// The host of a file's SDK, if it imports only one.
-pub fn file_host(facts: &Facts) -> Option<Host> {
-    let mut hosts = facts.nodes.iter().filter_map(|node| match &node.kind {
-        Kind::Import(module, name) if !module.starts_with('.') => {
-            Host::named_in(module).and(Host::named_in(&format!("{module} {}", name.as_deref().unwrap_or_default())))
-        }
-        Kind::Text(url) if url.starts_with("https://") => {
-            Host::of_url(url).filter(|host| host.route().is_some_and(Route::is_hosted))
-        }
+/// The one host that a file's imports, URLs and class names point to.
+pub fn file_host(source: &Source) -> Option<Host> {
+    let reads_names = !source.language.imports_every_name() && source.language.file_kind() == FileKind::Code;
+    let is_platform = |host: &Host| matches!(host.route(), Some(Route::Azure | Route::Bedrock | Route::Vertex));
+    let may_name_platform = |name: &str| ["zure", "edrock", "ertex"].iter().any(|part| name.contains(part));
+    let mut hosts = Vec::new();
+    for node in &source.facts.nodes {
+        let host = match &node.kind {
+            Kind::Import(module, name)
+                if !module.starts_with('.') && !module.to_ascii_lowercase().contains("identity") =>
+            {
+                let host = Host::named_in(&format!("{module} {}", name.as_deref().unwrap_or_default()));
+                // Google and Azure have many packages that call no model.
+                let is_cloud = host
+                    .is_some_and(|host| matches!(host.route(), Some(Route::AiStudio | Route::Azure | Route::Vertex)));
+                host.filter(|_| {
+                    !is_cloud
+                        || ["ai", "gemini"]
+                            .iter()
+                            .any(|sign| sdk::words(module).iter().any(|word| word.ends_with(sign)))
+                })
+            }
+            Kind::Text(url) if url.starts_with("http") => {
+                Host::of_url(url).filter(|host| host.route().is_some_and(Route::is_hosted) || url.contains(":11434"))
+            }
+            Kind::Text(resource) if resource.starts_with("Microsoft.CognitiveServices") => {
+                Some(Host::Route(Route::Azure))
+            }
+            Kind::Name(name, _) | Kind::Member(_, name) if reads_names && may_name_platform(name) => {
+                Host::named_in(name).filter(is_platform)
+            }
+            _ => None,
+        };
+        hosts.extend(host.filter(|host| !hosts.contains(host)));
+    }
+    // A maker's SDK beside one other host is pointed at that host.
+    let is_pointed = |own: &Host| {
+        let is_other = |other: &Host| {
+            other != own
+                && (own.route() == Some(Route::OpenAi)
+                    && other.route().is_none_or(|route| route != Route::Anthropic && route != Route::AiStudio)
+                    || is_platform(other))
+        };
+        own.route().is_some_and(|route| route.maker().is_some()) && hosts.iter().any(is_other)
+    };
+    match hosts.iter().filter(|host| !is_pointed(host)).collect::<Vec<_>>()[..] {
+        [only] => Some(*only),
+        [] => source.path.ends_with(".bicep").then_some(Host::Route(Route::Azure)),
         _ => None,
-    });
-    let first = hosts.next()?;
-    hosts.all(|host| host == first).then_some(first)
+    }
 }
 
 /// The variables in `x in NAMES` and `NAMES.includes(x)`.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde_json::{Map, Value, json};
 
 use super::{
-    facts::{Key, Kind, Name, field_of},
+    facts::{Key, Kind, Name, TOP, field_of},
     resolve::{Input, Ref, Resolver, Target},
     sdk,
 };
@@ -36,6 +36,16 @@ impl Text {
         let shift = self.value.len();
         let shifted = next.pieces.iter().map(|(range, node)| (range.start + shift..range.end + shift, node.clone()));
         Text { value: self.value.clone() + &next.value, pieces: self.pieces.iter().cloned().chain(shifted).collect() }
+    }
+
+    pub fn slice(&self, range: Range<usize>) -> Text {
+        let clipped = |(piece, node): &(Range<usize>, Ref)| {
+            (
+                piece.start.max(range.start) - range.start..piece.end.min(range.end).max(range.start) - range.start,
+                node.clone(),
+            )
+        };
+        Text { value: self.value[range.clone()].to_owned(), pieces: self.pieces.iter().map(clipped).collect() }
     }
 
     /// Where `range` of this string is written: the literal, the span in it, and whether all of it is there.
@@ -96,8 +106,20 @@ impl Resolver<'_> {
     }
 
     pub fn texts_of(&mut self, target: &Target) -> Vec<Text> {
-        let Target::Node(node) = target else { return Vec::new() };
+        let node = match target {
+            Target::Node(node) => node,
+            Target::External(external) => {
+                return Vec::from_iter(
+                    self.constants
+                        .id_of(external)
+                        .zip(external.written.as_ref())
+                        .map(|(id, node)| Text::literal(node, id)),
+                );
+            }
+            _ => return Vec::new(),
+        };
         match node.kind() {
+            Kind::Call(..) => self.guarded(node, |this| this.formatted(node)).unwrap_or_default(),
             Kind::Text(value) => vec![Text::literal(node, value)],
             Kind::Template(parts) => self.guarded(node, |this| this.joined(node, parts)).unwrap_or_default(),
             _ => Vec::new(),
@@ -105,28 +127,65 @@ impl Resolver<'_> {
     }
 
     fn joined(&mut self, template: &Ref, parts: &[u32]) -> Vec<Text> {
-        let mut texts = vec![Text::default()];
-        for part in parts.iter().map(|&part| template.at(part)) {
-            let mut options = Vec::new();
-            for target in self.resolve(&part) {
-                match &target {
-                    Target::Node(node) if let Kind::Number(number) = node.kind() => {
-                        options.push(Text { value: number.to_string(), pieces: Vec::new() })
-                    }
-                    _ => options.extend(self.texts_of(&target)),
+        parts.iter().fold(vec![Text::default()], |texts, &part| self.extended(&texts, &template.at(part)))
+    }
+
+    /// Each of `texts`, followed by each string that `part` can be.
+    fn extended(&mut self, texts: &[Text], part: &Ref) -> Vec<Text> {
+        let mut options = Vec::new();
+        for target in self.resolve(part) {
+            match &target {
+                Target::Node(node) if let Kind::Number(number) = node.kind() => {
+                    options.push(Text { value: number.to_string(), pieces: Vec::new() })
                 }
+                _ => options.extend(self.texts_of(&target)),
             }
-            options.retain(|option| option.value.len() + texts[0].value.len() < MAX_TEXT_BYTES);
-            if options.is_empty() {
-                options.push(Text { value: placeholder(&part), pieces: Vec::new() });
-            }
-            texts = texts
-                .iter()
-                .flat_map(|start| options.iter().map(|option| start.followed_by(option)))
-                .take(MAX_TEXTS)
-                .collect();
         }
-        texts
+        options.retain(|option| option.value.len() + texts[0].value.len() < MAX_TEXT_BYTES);
+        if options.is_empty() {
+            options.push(Text { value: placeholder(part), pieces: Vec::new() });
+        }
+        texts.iter().flat_map(|start| options.iter().map(|option| start.followed_by(option))).take(MAX_TEXTS).collect()
+    }
+
+    /// `"…{}…".format(a)` and `Sprintf("…%s…", a)`.
+    fn formatted(&mut self, call: &Ref) -> Vec<Text> {
+        let receiver = call.receiver().map(|receiver| self.texts(&receiver)).unwrap_or_default();
+        let mut position = usize::from(receiver.is_empty());
+        let Some(pattern) = receiver.into_iter().next().or_else(|| self.texts(&call.positional(0)?).into_iter().next())
+        else {
+            return Vec::new();
+        };
+        let (first, mut done, mut texts) = (position, 0, vec![Text::default()]);
+        for (at, sign) in pattern.value.match_indices(['{', '%']) {
+            let rest = &pattern.value[at + 1..];
+            let name = match sign {
+                "%" => rest.starts_with(['s', 'v', 'd']).then_some(""),
+                _ => rest
+                    .split_once('}')
+                    .map(|(name, _)| name)
+                    .filter(|name| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')),
+            };
+            let Some(name) = name.filter(|_| at >= done) else { continue };
+            let value = match name.parse::<usize>() {
+                Ok(index) => call.positional(first + index),
+                Err(_) if name.is_empty() => {
+                    position += 1;
+                    call.positional(position - 1)
+                }
+                // Rust's `{name}` reads a variable.
+                Err(_) => call.named(name).or_else(|| call.source.facts.member(TOP, name).pop().map(|id| call.at(id))),
+            };
+            texts = texts.iter().map(|text| text.followed_by(&pattern.slice(done..at))).collect();
+            let unknown =
+                Text { value: format!("{{{{{}}}}}", if name.is_empty() { "value" } else { name }), pieces: Vec::new() };
+            texts = value.map_or_else(
+                || texts.iter().map(|text| text.followed_by(&unknown)).collect(),
+                |value| self.extended(&texts, &value),
+            );
+            done = at + 2 + name.len();
+        }
+        texts.iter().map(|text| text.followed_by(&pattern.slice(done..pattern.value.len()))).collect()
     }
 
     /// A call's named arguments, with those in option objects and spreads.
@@ -134,6 +193,9 @@ impl Resolver<'_> {
     pub fn arguments(&mut self, call: &Ref, follows_names: bool) -> Arguments {
         let mut arguments = Arguments::default();
         self.collect(call, follows_names, &mut arguments);
+        if sdk::MODEL_ARGUMENTS.contains(&sdk::squashed(sdk::setter_name(call.method())).as_str()) {
+            arguments.given.extend(builder_steps(call).iter().filter_map(setting));
+        }
         arguments
     }
 
@@ -146,6 +208,8 @@ impl Resolver<'_> {
                 }
                 Key::Spread if follows_names => self.spread(&value, true, into),
                 Key::Positional if matches!(value.kind(), Kind::Object(_)) => self.collect(&value, follows_names, into),
+                // Go's `WithModel("…")`.
+                Key::Positional if value.method().starts_with("With") => into.given.extend(setting(&value)),
                 Key::Positional if follows_names => self.spread(&value, node.entries().len() == 1, into),
                 Key::Spread | Key::Positional => {}
             }
@@ -217,7 +281,9 @@ impl Resolver<'_> {
             Kind::Number(number) => Some((*number).into()),
             Kind::Bool(flag) => Some((*flag).into()),
             Kind::Template(parts) if let Some(joined) = self.joined_lists(node, parts) => Some(joined),
-            Kind::Text(_) | Kind::Template(_) => Some(self.texts_of(target).into_iter().next()?.value.into()),
+            Kind::Text(_) | Kind::Template(_) | Kind::Call(..) => {
+                Some(self.texts_of(target).into_iter().next()?.value.into())
+            }
             Kind::List(items) => {
                 self.guarded(node, |this| items.iter().flat_map(|&item| this.list_items(&node.at(item))).collect())
             }
@@ -272,4 +338,25 @@ fn into_items(value: Value) -> Vec<Value> {
         Value::Array(items) => items,
         other => vec![other],
     }
+}
+
+/// `.model(value)` or `WithModel(value)`, as an argument.
+fn setting(call: &Ref) -> Option<Given> {
+    let value = call.positional(0).filter(|_| call.entries().len() == 1)?;
+    let start = call
+        .receiver()
+        .filter(|_| !call.method().starts_with("With"))
+        .map_or(call.span().start, |receiver| receiver.span().end);
+    Some(Given { name: sdk::setter_name(call.method()).into(), value, span: Span { start, end: call.span().end } })
+}
+
+/// Every call of the chain that `call` is part of, as in `builder().model(…).temperature(…)`.
+fn builder_steps(call: &Ref) -> Vec<Ref> {
+    let facts = &call.source.facts;
+    let outer = |inner: &Ref| {
+        Some(inner.at(facts.node(facts.node(inner.id).parent?).parent?))
+            .filter(|outer| outer.receiver().is_some_and(|receiver| receiver.id == inner.id))
+    };
+    let last = std::iter::successors(Some(call.clone()), outer).last();
+    std::iter::successors(last, Ref::receiver).collect()
 }

@@ -3,17 +3,20 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::Mutex,
+    sync::{
+        Mutex, MutexGuard,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use ignore::{DirEntry, WalkBuilder, WalkState};
+use serde::Serialize;
 
 use super::{Skipped, lang::is_env_file};
 use crate::project::{Project, config, lock};
 
 /// Folders that hold dependencies or tool state wherever they stand.
-const NEVER_SOURCE: [&str; 18] = [
-    ".git",
+const NEVER_SOURCE: [&str; 17] = [
     ".hg",
     ".svn",
     "node_modules",
@@ -32,8 +35,10 @@ const NEVER_SOURCE: [&str; 18] = [
     ".gradle",
     ".vercel",
 ];
-/// A file that marks its folder as a virtual environment, a cache or vendored code.
-const MARKERS: [&str; 4] = ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta", "modules.txt"];
+/// A file that marks its folder as a virtual environment or a cache.
+const MARKERS: [&str; 3] = ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"];
+const OWN_PARTS: [&str; 6] = ["cases", "reports", "baselines", "registry.yaml", "registry.yml", "registry.json"];
+pub const SYMLINK: &str = "a symlink";
 /// Names that mean build output only beside the manifest of the tool that writes them.
 const OUTPUT_BESIDE: [(&str, &[&str]); 5] = [
     ("dist", &["package.json", "pyproject.toml", "setup.py"]),
@@ -52,12 +57,27 @@ pub struct File {
     pub is_git_ignored: bool,
 }
 
-/// The files, sorted by path, and what could not be listed.
-pub fn files(project: &Project) -> (Vec<File>, Vec<Skipped>) {
+#[derive(Default)]
+pub struct Listing {
+    /// Sorted by path.
+    pub files: Vec<File>,
+    pub skipped: Vec<Skipped>,
+    pub left_out: LeftOut,
+}
+
+/// How many files and folders a scan did not look into, by cause. A folder counts once.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct LeftOut {
+    pub excluded: usize,
+    pub git_ignored: usize,
+    pub dependencies_and_output: usize,
+}
+
+pub fn list(project: &Project) -> Listing {
     let root = &project.root;
     let is_in_git = root.ancestors().any(|folder| folder.join(".git").exists());
-    let filter = Filter::new(project);
-    let (found, skipped) = (Mutex::new(Vec::new()), Mutex::new(Vec::new()));
+    let own = [&project.config.cases, &project.config_file].map(|path| root.join(path));
+    let walker = Walker { project, own, listing: Mutex::default(), unvisited: AtomicUsize::new(1) };
     // Outside a repository the project's own .gitignore still counts, but those of the folders above it do not.
     let mut builder = WalkBuilder::new(root);
     builder
@@ -69,25 +89,22 @@ pub fn files(project: &Project) -> (Vec<File>, Vec<Skipped>) {
         .current_dir(root);
     builder.build_parallel().run(|| {
         Box::new(|entry| {
-            let (files, next) = match entry {
-                Ok(entry) => filter.visit(&entry),
-                Err(error) => {
-                    skipped.lock().expect("no panic under this lock").extend(unreadable(root, &error));
-                    (Vec::new(), WalkState::Continue)
-                }
-            };
-            found.lock().expect("no panic under this lock").extend(files);
-            next
+            entry.map(|entry| walker.visit(&entry)).unwrap_or_else(|error| {
+                walker.listing().skipped.extend(unreadable(root, &error));
+                WalkState::Continue
+            })
         })
     });
-    let mut files: Vec<File> = found.into_inner().expect("no panic under this lock");
-    files.sort_unstable();
+    let mut listing = std::mem::take(&mut *walker.listing());
+    listing.files.sort_unstable();
     // An env file that git does not ignore was listed twice, and its entry from the walk sorts first.
-    files.dedup_by(|later, first| later.path == first.path);
-    (files, skipped.into_inner().expect("no panic under this lock"))
+    listing.files.dedup_by(|later, first| later.path == first.path);
+    let read_anyway = listing.files.iter().filter(|file| file.is_git_ignored).count();
+    listing.left_out.git_ignored = walker.unvisited.into_inner().saturating_sub(read_anyway);
+    listing
 }
 
-fn relative(root: &Path, path: &Path) -> String {
+pub fn relative(root: &Path, path: &Path) -> String {
     path.strip_prefix(root).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
@@ -101,65 +118,77 @@ fn unreadable(root: &Path, error: &ignore::Error) -> Option<Skipped> {
     }
 }
 
-struct Filter<'a> {
+struct Walker<'a> {
     project: &'a Project,
     /// Swapcheck's own files name models without using them.
-    own: Vec<PathBuf>,
+    own: [PathBuf; 2],
+    listing: Mutex<Listing>,
+    /// Entries that a folder holds and the walk has not shown us. At the end, those are the ones that git ignores.
+    unvisited: AtomicUsize,
 }
 
-impl<'a> Filter<'a> {
-    fn new(project: &'a Project) -> Self {
-        let own = [&project.config.cases, &project.config_file].map(|path| project.root.join(path));
-        Self { project, own: own.into() }
+impl Walker<'_> {
+    fn listing(&self) -> MutexGuard<'_, Listing> {
+        self.listing.lock().expect("nothing panics under this lock")
     }
 
-    fn is_left_out(&self, path: &Path, name: &str, is_folder: bool) -> bool {
-        let is_own = if is_folder {
-            name == "swapcheck" && ["cases", "reports", "baselines"].iter().any(|part| path.join(part).is_dir())
-        } else {
-            name == lock::FILE_NAME || config::FILE_NAMES.contains(&name) || PACKAGE_LOCKS.contains(&name)
+    fn is_own(&self, path: &Path, name: &str, is_folder: bool) -> bool {
+        let is_named_so = match is_folder {
+            true => name == ".git" || name == "swapcheck" && OWN_PARTS.iter().any(|part| path.join(part).exists()),
+            false => name == lock::FILE_NAME || config::FILE_NAMES.contains(&name) || PACKAGE_LOCKS.contains(&name),
         };
-        let exclude = &self.project.config.exclude;
-        is_own
-            || self.own.iter().any(|own| own == path)
-            || !exclude.is_empty() && exclude.matches(&relative(&self.project.root, path), is_folder)
+        is_named_so
+            || self
+                .own
+                .iter()
+                .any(|own| own.as_os_str() == path.as_os_str() || own.file_name() == path.file_name() && own == path)
     }
 
-    fn visit(&self, entry: &DirEntry) -> (Vec<File>, WalkState) {
+    fn visit(&self, entry: &DirEntry) -> WalkState {
+        self.unvisited.fetch_sub(1, Ordering::Relaxed);
         let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
-        let file = |path: &Path, is_git_ignored| File { path: relative(&self.project.root, path), is_git_ignored };
-        let Some(kind) = entry.file_type() else { return (Vec::new(), WalkState::Continue) };
-        if !kind.is_dir() {
-            // A symlink leads to a file that is read anyway, or out of the project.
-            let is_read = kind.is_file() && !self.is_left_out(path, &name, false);
-            return (is_read.then(|| file(path, false)).into_iter().collect(), WalkState::Continue);
+        let Some(kind) = entry.file_type() else { return WalkState::Continue };
+        let file = relative(&self.project.root, path);
+        match () {
+            _ if entry.depth() == 0 => return self.enter(path, None),
+            _ if self.is_own(path, &name, kind.is_dir()) => {}
+            _ if self.project.config.exclude.matches(&file, kind.is_dir()) => self.listing().left_out.excluded += 1,
+            _ if kind.is_dir() => return self.enter(path, Some(&name)),
+            _ if kind.is_file() => self.listing().files.push(File { path: file, is_git_ignored: false }),
+            // It leads to a file that is read anyway, or out of the project, or in a circle.
+            _ if kind.is_symlink() => self.listing().skipped.push(Skipped { file, reason: SYMLINK.to_owned() }),
+            _ => self.listing().skipped.push(Skipped { file, reason: "not a regular file".to_owned() }),
         }
-        let is_below_root = entry.depth() > 0;
+        WalkState::Skip
+    }
+
+    /// `name` is `None` for the project's own folder, which is always entered.
+    fn enter(&self, path: &Path, name: Option<&str>) -> WalkState {
         let is_output = |(folder, manifests): &(&str, &[&str])| {
-            *folder == name && manifests.iter().any(|m| path.with_file_name(m).exists())
+            Some(*folder) == name && manifests.iter().any(|manifest| path.with_file_name(manifest).exists())
         };
-        if is_below_root
-            && (NEVER_SOURCE.contains(&&*name)
-                || OUTPUT_BESIDE.iter().any(is_output)
-                || self.is_left_out(path, &name, true))
-        {
-            return (Vec::new(), WalkState::Skip);
-        }
-        // The walk hides git-ignored files, but an ignored .env decides which model really runs.
-        let mut env_files = Vec::new();
-        for child in fs::read_dir(path).into_iter().flatten().flatten() {
+        let mut is_foreign =
+            name.is_some_and(|name| NEVER_SOURCE.contains(&name)) || OUTPUT_BESIDE.iter().any(is_output);
+        let (mut children, mut env_files) = (0, Vec::new());
+        for child in (!is_foreign).then(|| fs::read_dir(path)).into_iter().flatten().flatten().flatten() {
             let child_name = child.file_name();
             let child_name = child_name.to_string_lossy();
-            if is_below_root && MARKERS.contains(&&*child_name) && (child_name != "modules.txt" || name == "vendor") {
-                return (Vec::new(), WalkState::Skip);
-            }
-            if is_env_file(&child_name)
-                && child.file_type().is_ok_and(|kind| kind.is_file())
-                && !self.is_left_out(&child.path(), &child_name, false)
-            {
-                env_files.push(file(&child.path(), true));
+            children += 1;
+            is_foreign |= name
+                .is_some_and(|name| MARKERS.contains(&&*child_name) || name == "vendor" && child_name == "modules.txt");
+            // The walk hides git-ignored files, but an ignored .env decides which model really runs.
+            if is_env_file(&child_name) && child.file_type().is_ok_and(|kind| kind.is_file()) {
+                env_files.push(File { path: relative(&self.project.root, &child.path()), is_git_ignored: true });
             }
         }
-        (env_files, WalkState::Continue)
+        if is_foreign {
+            self.listing().left_out.dependencies_and_output += 1;
+            return WalkState::Skip;
+        }
+        self.unvisited.fetch_add(children, Ordering::Relaxed);
+        self.listing()
+            .files
+            .extend(env_files.into_iter().filter(|file| !self.project.config.exclude.matches(&file.path, false)));
+        WalkState::Continue
     }
 }

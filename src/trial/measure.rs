@@ -11,7 +11,7 @@ use super::{
     runner::Runner,
 };
 use crate::{
-    domain::words,
+    domain::{Usage, words},
     providers::{Failure, Request},
     stats::{Tally, mean, quantile},
 };
@@ -32,6 +32,12 @@ pub fn model(runner: &Runner, model: usize) -> Measurement {
     // A rejected request has no tokens, and its speed and price say nothing of the model's.
     let answered = || {
         runs().filter(|run| run.error.is_none() && !run.failed_checks.iter().any(|check| check == "request_rejected"))
+    };
+    // Without retries, and without the cache discount that only our repeats of one prompt earn.
+    let list_cost = |run: &Rc<Run>| {
+        let price =
+            runner.trial.targets[model].price.as_ref().filter(|price| run.input_tokens > 0 || price.is_zero())?;
+        Some(price.charge(Usage { input: run.input_tokens, output: run.output_tokens, ..Usage::default() }).dollars())
     };
     let mut latencies: Vec<_> = answered().map(|run| run.latency_ms).collect();
     let error_rate = mean(runs().map(|run| f64::from(u8::from(run.error.is_some())))).unwrap_or(0.0);
@@ -54,7 +60,7 @@ pub fn model(runner: &Runner, model: usize) -> Measurement {
         latency_ms_p50: quantile(&mut latencies, 0.5),
         latency_ms_p95: quantile(&mut latencies, 0.95),
         output_tokens: mean(answered().map(|run| run.output_tokens as f64)),
-        cost_usd_per_call: mean(answered().map(|run| run.cost_usd.dollars())),
+        cost_usd_per_call: mean(answered().filter_map(list_cost)),
         served_models: runs().filter_map(|run| run.served_model.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
         adaptations: adaptations(&runner.trial.requests[model]),
         failures: failures(runs()),

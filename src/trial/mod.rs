@@ -17,7 +17,7 @@ use serde_with::skip_serializing_none;
 
 use crate::{
     cases::{Case, FEWEST_USABLE, Grader, Origin},
-    domain::{Env, Error, Result, Route, Usd, VERSION, hash::hash16, words},
+    domain::{Date, Env, Error, Result, Route, Usd, VERSION, hash::hash16, words},
     providers::{Request, Target},
 };
 
@@ -39,6 +39,7 @@ pub struct Settings {
     pub limit: Usd,
     pub concurrency: usize,
     pub seed: u64,
+    pub today: Date,
     pub includes_text: bool,
 }
 
@@ -211,6 +212,10 @@ impl Trial {
         )];
         limits.extend(self.caveats());
         limits.extend(runner.stop_reason());
+        let runs = runner.all_runs();
+        if runs.iter().any(|run| run.error.is_none() && run.input_tokens == 0 && run.cost_usd > Usd::ZERO) {
+            limits.push("Some replies gave no usage, so the spend counts their worst case.".to_owned());
+        }
         for (label, requests) in self.labels.iter().zip(&self.requests) {
             limits
                 .extend(measure::adaptations(requests).iter().map(|adaptation| format!("For {label}, {adaptation}.")));
@@ -230,7 +235,7 @@ impl Trial {
             },
             noise: measure::noise(&runner),
             baseline: Some(baseline),
-            recommended_model: verdict::recommend(&candidates, &self.targets[CURRENT + 1..]),
+            recommended_model: verdict::recommend(&candidates, &self.targets[CURRENT + 1..], self.settings.today),
             candidates,
             sensitivity: self.sensitivity,
             seed: Some(self.design.seed),
@@ -238,9 +243,15 @@ impl Trial {
             budget_usd: self.settings.limit,
             calls: Some(runner.client.attempts()),
             stopped_early: runner.stop_reason().is_some(),
-            vendors_seen: self.targets.iter().map(Target::host).collect::<BTreeSet<_>>().into_iter().collect(),
+            vendors_seen: self
+                .targets
+                .iter()
+                .map(|target| target.route.maker().unwrap_or(target.route.name()).to_owned())
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
             limits,
-            runs: runner.all_runs(),
+            runs,
             ..Report::default()
         })
     }

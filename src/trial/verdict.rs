@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     cases::FEWEST_USABLE,
-    domain::{Route, words},
+    domain::{Date, words},
     providers::Target,
     stats::{self, bootstrap_interval, exact_pass_test, mean},
 };
@@ -187,16 +187,14 @@ fn case_result(runner: &Runner, model: usize, case: usize, evidence: &CaseEviden
 }
 
 /// The cheapest candidate with no change detected; failing that, the cheapest that only improves.
-pub fn recommend(candidates: &[Candidate], targets: &[Target]) -> Option<String> {
+pub fn recommend(candidates: &[Candidate], targets: &[Target], today: Date) -> Option<String> {
     let cheapest = |qualifies: fn(&Candidate) -> bool| {
-        // An unknown price reads as no spend, which must not win.
-        let cost = |(candidate, target): &(&Candidate, &Target)| match target.price.is_some()
-            || target.route == Route::Local
-        {
-            true => candidate.cost_usd_per_case.candidate,
-            false => f64::INFINITY,
+        let cost = |(candidate, _): &(&Candidate, &Target)| {
+            candidate.measurement.as_ref().and_then(|figures| figures.cost_usd_per_call).unwrap_or(f64::INFINITY)
         };
-        let qualified = candidates.iter().zip(targets).filter(|(candidate, _)| qualifies(candidate));
+        let is_gone = |target: &Target| target.ending.as_ref().is_some_and(|ending| ending.is_past(today));
+        let qualified =
+            candidates.iter().zip(targets).filter(|(candidate, target)| qualifies(candidate) && !is_gone(target));
         qualified.min_by(|a, b| cost(a).total_cmp(&cost(b))).map(|(candidate, _)| candidate.model.clone())
     };
     cheapest(|candidate| candidate.verdict == Verdict::NoChangeDetected)

@@ -148,8 +148,11 @@ impl Announcement {
                 Evidence::TwoDatasets => Confidence::Medium,
                 Evidence::OneDataset => Confidence::Low,
             },
+            detail: EventDetail {
+                from_snapshot: self.note.as_deref().is_some_and(|note| note.starts_with("Alias:")),
+                ..self.detail
+            },
             notes: self.note,
-            detail: self.detail,
             ..event
         }
     }

@@ -47,7 +47,6 @@ pub struct Built {
 pub fn build(inputs: Inputs) -> Result<Built> {
     let nothing = Snapshot::default();
     let previous = inputs.previous.unwrap_or(&nothing);
-    let today = date::day_of(inputs.generated_at);
 
     let (mut fresh, mut reports) = (BTreeMap::new(), Vec::new());
     for (feed, bytes) in inputs.feeds {
@@ -58,6 +57,16 @@ pub fn build(inputs: Inputs) -> Result<Built> {
         fresh.extend(facts.ok().map(|facts| (feed.name, facts)));
     }
 
+    // Without a feed nothing was checked today, and a new date would pass old data off as fresh.
+    let generated_at = match inputs.previous.filter(|_| fresh.is_empty()) {
+        Some(previous) => previous.generated_at,
+        None if fresh.is_empty() => {
+            return Err(Error::usage("no feed could be read, and there is no previous snapshot")
+                .help("go online, or give the feeds with --feeds or --feed"));
+        }
+        None => inputs.generated_at,
+    };
+    let today = date::day_of(generated_at);
     let mut conflicts = Vec::new();
     let mut models = catalogue::merge(&fresh, previous, &inputs.curated, today, &mut conflicts);
     let events = events::merge(&inputs.curated, &fresh, previous, &models, today, &mut conflicts);
@@ -87,7 +96,7 @@ pub fn build(inputs: Inputs) -> Result<Built> {
     }
     conflicts.sort();
     conflicts.dedup();
-    let snapshot = Snapshot { generated_at: inputs.generated_at, events, models, floors: inputs.curated.floors };
+    let snapshot = Snapshot { generated_at, events, models, floors: inputs.curated.floors };
     Ok(Built { snapshot, feeds: reports, conflicts })
 }
 

@@ -303,9 +303,12 @@ impl<'a> Visit<'a> for Lowering<'_> {
 
     fn visit_statement(&mut self, statement: &Statement<'a>) {
         let branches = u32::from(matches!(statement, Statement::IfStatement(_) | Statement::SwitchStatement(_)));
-        self.out.branches += branches;
-        walk::walk_statement(self, statement);
-        self.out.branches -= branches;
+        if self.out.descend() {
+            self.out.branches += branches;
+            walk::walk_statement(self, statement);
+            self.out.branches -= branches;
+            self.out.ascend();
+        }
     }
 
     fn visit_block_statement(&mut self, block: &BlockStatement<'a>) {

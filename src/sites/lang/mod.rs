@@ -1,22 +1,50 @@
 //! Picks a parser for a file. Each one lowers its language to [`Facts`], and knows nothing about models.
 
 mod data;
+mod embedded;
+mod flow;
+mod generic;
+mod hcl;
 mod javascript;
 mod python;
 mod settings;
+mod shell;
+mod tree;
 
 use serde::Serialize;
 
 use super::facts::{Builder, Facts};
 
+/// Past this, code is generated or is data, and is read line by line.
+const MAX_PARSED_BYTES: usize = 2 << 20;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     JavaScript,
+    /// Markup with script blocks: Vue, Svelte, Astro, HTML.
+    Component,
     Python,
+    Notebook,
+    Go,
+    Java,
+    Kotlin,
+    CSharp,
+    Ruby,
+    Php,
+    Rust,
+    Shell,
+    Hcl,
     Yaml,
     Json,
     Toml,
     Env,
+    /// Properties and INI files.
+    Properties,
+    /// Text for people, and data dumps. Only its front matter can set a model.
+    Prose,
+    /// Dockerfiles, Bicep, XML and other settings with no parser of their own.
+    OtherConfig,
+    Other,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -25,65 +53,148 @@ pub enum FileKind {
     Code,
     Config,
     Env,
+    Docs,
 }
 
 pub fn is_env_file(name: &str) -> bool {
     name == ".env"
         || name == ".envrc"
         || name.ends_with(".env")
-        || [".env.", ".env-", ".env_"].iter().any(|start| name.starts_with(start))
+        || [".env.", ".env-", ".env_", "env.example", "env.sample"].iter().any(|start| name.starts_with(start))
 }
 
 impl Language {
-    pub fn of(path: &str) -> Option<Self> {
+    /// `text` is read only for a `#!` line.
+    pub fn of(path: &str, text: &str) -> Self {
         let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
-        Some(match name.rsplit('.').next()? {
-            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => Self::JavaScript,
-            "py" | "pyw" => Self::Python,
+        // `config.yaml.example` is YAML.
+        let plain = [".example", ".sample", ".template", ".dist", ".default"]
+            .iter()
+            .find_map(|end| name.strip_suffix(end))
+            .unwrap_or(&name);
+        match plain.rsplit('.').next().unwrap_or_default() {
+            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" | "gs" | "flow" => Self::JavaScript,
+            "vue" | "svelte" | "astro" | "html" | "htm" => Self::Component,
+            "py" | "pyw" | "pyi" => Self::Python,
+            "ipynb" => Self::Notebook,
+            "go" => Self::Go,
+            "java" => Self::Java,
+            "kt" | "kts" => Self::Kotlin,
+            "cs" | "csx" => Self::CSharp,
+            "rb" | "rake" | "rakefile" => Self::Ruby,
+            "php" => Self::Php,
+            "rs" => Self::Rust,
+            "sh" | "bash" | "zsh" => Self::Shell,
+            "tf" | "tfvars" | "hcl" => Self::Hcl,
             "yaml" | "yml" => Self::Yaml,
             "json" | "jsonc" | "json5" => Self::Json,
             "toml" => Self::Toml,
             _ if is_env_file(&name) => Self::Env,
-            _ => return None,
-        })
+            "properties" | "ini" | "cfg" => Self::Properties,
+            "md" | "mdx" | "mdc" | "markdown" | "rst" | "adoc" | "txt" | "tex" | "org" | "prompt" | "prompty"
+            | "csv" | "tsv" | "log" | "out" | "diff" | "patch" | "svg" | "css" | "scss" | "po" | "pot" | "map"
+            | "snap" | "har" | "lock" | "bib" | "srt" | "readme" | "changelog" | "changes" | "history" | "news"
+            | "notes" | "license" | "todo" | "1" => Self::Prose,
+            "bicep" | "bicepparam" | "xml" | "config" | "conf" | "plist" | "csproj" | "service" | "makefile" | "mk"
+            | "procfile" | "jsonl" | "tpl" => Self::OtherConfig,
+            _ if name.contains("dockerfile") || name.contains("containerfile") => Self::OtherConfig,
+            _ => Self::of_script(text),
+        }
+    }
+
+    fn of_script(text: &str) -> Self {
+        const INTERPRETERS: [(&str, Language); 7] = [
+            ("python", Language::Python),
+            ("uv run", Language::Python),
+            ("node", Language::JavaScript),
+            ("ruby", Language::Ruby),
+            ("php", Language::Php),
+            ("pwsh", Language::Other),
+            ("sh", Language::Shell),
+        ];
+        let line = text.strip_prefix("#!").and_then(|rest| rest.lines().next()).unwrap_or_default();
+        INTERPRETERS.into_iter().find(|(name, _)| line.contains(name)).map_or(Self::Other, |(_, language)| language)
     }
 
     pub fn file_kind(self) -> FileKind {
         match self {
-            Self::JavaScript | Self::Python => FileKind::Code,
-            Self::Yaml | Self::Json | Self::Toml => FileKind::Config,
+            Self::Yaml | Self::Json | Self::Toml | Self::Properties | Self::Hcl | Self::OtherConfig => FileKind::Config,
             Self::Env => FileKind::Env,
+            Self::Prose => FileKind::Docs,
+            _ => FileKind::Code,
         }
     }
 
-    /// `None` if the text cannot be parsed.
+    pub fn is_python(self) -> bool {
+        matches!(self, Self::Python | Self::Notebook)
+    }
+
+    pub fn is_javascript(self) -> bool {
+        matches!(self, Self::JavaScript | Self::Component)
+    }
+
+    /// Every name from outside a file is imported by name. Elsewhere, a name can come from anywhere.
+    pub fn imports_every_name(self) -> bool {
+        self.is_python() || self.is_javascript()
+    }
+
+    /// `None` if the text is too large or too deep to parse.
     pub fn lower(self, path: &str, text: &str) -> Option<Facts> {
-        if is_nested_too_deeply(text) {
-            return None;
-        }
         let mut out = Builder::default();
         match self {
-            Self::JavaScript => javascript::lower(path, text, &mut out)?,
-            Self::Python => python::lower(text, &mut out),
-            Self::Yaml => data::yaml(text, &mut out)?,
-            Self::Json => data::json(text, &mut out)?,
-            Self::Toml => data::toml(text, &mut out)?,
-            Self::Env => settings::lower(text, &mut out),
+            Self::Prose => embedded::front_matter(text, &mut out),
+            Self::Notebook => return embedded::notebook(text),
+            _ if text.len() > MAX_PARSED_BYTES => return None,
+            // The parsers of data have depth limits of their own.
+            _ if self.imports_every_name() && is_nested_too_deeply(text) => return None,
+            Self::Env | Self::Properties => settings::lower(text, &mut out),
+            _ => {
+                // What no parser accepts, such as a Helm template, is still read for its brackets and settings.
+                if self.parse(path, text, &mut out).is_none() {
+                    out = Builder::default();
+                    generic::lower(text, &mut out);
+                }
+            }
         }
         Some(out.finish())
     }
+
+    fn parse(self, path: &str, text: &str, out: &mut Builder) -> Option<()> {
+        let script =
+            |path, text, out: &mut Builder| javascript::lower(path, text, out).or_else(|| flow::lower(path, text, out));
+        match self {
+            Self::JavaScript => script(path, text, out),
+            Self::Component => script("block.ts", &embedded::scripts(text), out),
+            Self::Python => python::lower(text, out),
+            Self::Yaml if text.contains("{{ .") || text.contains("{{- ") => None,
+            Self::Yaml => data::yaml(text, out),
+            Self::Json => data::json(text, out),
+            Self::Toml => data::toml(text, out),
+            Self::Shell => shell::lower(text, out),
+            Self::Hcl => hcl::lower(text, out),
+            _ => tree::lower(self, text, out),
+        }
+    }
 }
 
-/// Parsers recurse on brackets, and a stack overflow cannot be caught.
+/// The JavaScript and Python parsers recurse, and a stack overflow cannot be caught. They do so on brackets, and on chains such as `!!!…` or
+/// `a ? b : a ? b : …`, which are no deeper than the signs and words since the last comma or semicolon.
 fn is_nested_too_deeply(text: &str) -> bool {
-    const MAX_NESTING: usize = 2000;
-    let mut depth = 0usize;
-    text.bytes().any(|byte| {
+    const MAX_BRACKETS: usize = 1000;
+    const MAX_CHAIN: usize = 20_000;
+    const MAX_BRANCHES: usize = 20_000;
+    let (mut depth, mut chain, mut previous) = (0usize, 0, b' ');
+    let is_too_deep = text.bytes().any(|byte| {
         match byte {
             b'(' | b'[' | b'{' => depth += 1,
             b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            b',' | b';' => chain = 0,
             _ => {}
         }
-        depth > MAX_NESTING
-    })
+        chain +=
+            usize::from(byte.is_ascii_punctuation() || byte.is_ascii_whitespace() && previous.is_ascii_alphanumeric());
+        previous = byte;
+        depth > MAX_BRACKETS || chain > MAX_CHAIN
+    });
+    is_too_deep || memchr::memmem::find_iter(text.as_bytes(), "else").nth(MAX_BRANCHES).is_some()
 }

@@ -11,9 +11,11 @@ use crate::{
     sites::facts::{Builder, Entry, Key, Kind, NodeId, ScopeKind},
 };
 
-pub fn lower(text: &str, out: &mut Builder) {
-    let parsed = ruff_python_parser::parse_unchecked_source(text, ast::PySourceType::Python);
+pub fn lower(text: &str, out: &mut Builder) -> Option<()> {
+    // A notebook's dialect, which is Python with `%` and `!` lines.
+    let parsed = ruff_python_parser::parse_unchecked_source(text, ast::PySourceType::Ipynb);
     Lowering { out }.visit_body(&parsed.syntax().body);
+    Some(())
 }
 
 struct Lowering<'o> {
@@ -68,6 +70,20 @@ impl Lowering<'_> {
             }
             Expr::Compare(test) => Kind::Test(self.all(test.comparators.iter().chain([&*test.left]))),
             Expr::BinOp(sum) if sum.op == ast::Operator::Add => Kind::Template(self.all([&*sum.left, &*sum.right])),
+            // `"…" % values`.
+            Expr::BinOp(format) if format.op == ast::Operator::Mod && format.left.is_string_literal_expr() => {
+                let values =
+                    format.right.as_tuple_expr().map_or(std::slice::from_ref(&*format.right), |tuple| &tuple.elts);
+                let member = Kind::Member(self.expression(&format.left), "format".into());
+                let callee = self.out.add(member, at);
+                Kind::Call(
+                    callee,
+                    values
+                        .iter()
+                        .map(|value| Entry { key: Key::Positional, value: self.expression(value), span: span(value) })
+                        .collect(),
+                )
+            }
             Expr::Named(named) => {
                 let value = self.expression(&named.value);
                 self.target(&named.target, value);
