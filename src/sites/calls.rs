@@ -63,10 +63,7 @@ impl CallFinder<'_> {
             return Vec::new();
         }
         let facts = &source.facts;
-        let has_provider = facts
-            .nodes
-            .iter()
-            .any(|node| matches!(&node.kind, Kind::Import(module, _) if sdk::is_provider_package(module)));
+        let has_provider = imports_provider(source);
         let calls = facts.ids().filter_map(|id| match facts.node(id).kind {
             Kind::Call(callee, _) => Some((Ref { source: source.clone(), id }, callee)),
             _ => None,
@@ -254,10 +251,13 @@ impl CallFinder<'_> {
             .find(|name| sdk::MODEL_ARGUMENTS.contains(&sdk::squashed(name).as_str()))
             .map(|given| given.value.clone());
         let Some(inner) = named.or_else(|| maker.positional(0)).filter(|_| client.is_sdk()) else { return };
-        for text in self.resolver.texts(&inner) {
-            self.add_text(&text, std::slice::from_ref(&client), true, models);
+        let texts = self.resolver.texts(&inner);
+        for text in &texts {
+            self.add_text(text, std::slice::from_ref(&client), true, models);
         }
-        models.client_of_object = Some(client);
+        // A provider that another file set up is not seen as a call of its own, so this call must report it.
+        let is_unreported = texts.is_empty() && is_provider_call(&callee) && !imports_provider(&maker.source);
+        models.client_of_object = Some(client).filter(|_| !is_unreported);
     }
 
     fn add_text(&self, text: &Text, clients: &[Client], is_sdk: bool, models: &mut Models) {
@@ -345,6 +345,14 @@ fn method_path(callee: &Ref) -> Option<Option<Route>> {
     let Kind::Member(owner, method) = callee.kind() else { return None };
     let ending = format!("{}.{method}", callee.source.facts.last_name(*owner));
     sdk::METHOD_PATHS.iter().find(|(path, _)| ending.ends_with(path)).map(|(_, route)| *route)
+}
+
+fn imports_provider(source: &Source) -> bool {
+    source
+        .facts
+        .nodes
+        .iter()
+        .any(|node| matches!(&node.kind, Kind::Import(module, _) if sdk::is_provider_package(module)))
 }
 
 /// `openai("…")`, `openai.chat("…")` or `createOpenAI(…)("…")`, but not the making of the provider or of a tool.

@@ -81,7 +81,10 @@ impl Resolver<'_> {
             (Some(Host::Route(Route::Azure | Route::Bedrock | Route::Vertex)), _) => named,
             // In typed languages a request is built apart from its client, so the rest of the file must tell.
             (Some(Host::Route(route)), None)
-                if route.maker().is_some() && !language.imports_every_name() && language != Language::Shell =>
+                if route.maker().is_some()
+                    && !language.imports_every_name()
+                    && language != Language::Shell
+                    && settings.find(is_among(&["apikey"])).is_none() =>
             {
                 call.source
                     .host()

@@ -7,7 +7,7 @@ use super::{
     Occurrence, Role,
     facts::{Entry, Facts, Key, Kind, NodeId},
     lang::{FileKind, Language},
-    occurrence::{ALIAS_REASON, Reading},
+    occurrence::{ALIAS_REASON, MOST_MODELS_USED, Reading},
     prefilter::Hit,
     resolve::Input,
     sdk::{self, Host},
@@ -22,7 +22,11 @@ use crate::{
 
 const TEST_REASON: &str = "a test or a fixture";
 /// Keys whose value is for people to read.
-const PROSE_KEYS: [&str; 16] = [
+const PROSE_KEYS: &[&str] = &[
+    "testid",
+    "class",
+    "aria",
+    "href",
     "description",
     "help",
     "label",
@@ -68,7 +72,8 @@ const CHECKLIST_WORDS: [&str; 25] = [
     "sunset",
     "rejecting",
 ];
-const RECORD_KEYS: [&str; 12] = [
+const RECORD_KEYS: &[&str] = &[
+    "accuracy",
     "usage",
     "choices",
     "stopreason",
@@ -265,7 +270,7 @@ impl Context<'_> {
         if self.source.is_test() {
             occurrence.demote(Role::Mention, TEST_REASON);
         }
-        match whole.and_then(|place| place.call).filter(|_| is_code) {
+        match whole.and_then(|place| place.call).filter(|_| is_code && !setting.is_some_and(sdk::is_model_variable)) {
             Some((function, position)) => {
                 let name = whole.map_or("", |place| place.name).into();
                 occurrence.supplies = Some(Input::Argument { function: function.into(), name, position });
@@ -280,8 +285,9 @@ impl Context<'_> {
         const LONGEST_COMMAND: usize = 400;
         let value = self.facts.text(place.node).unwrap_or_default();
         let is_one_command = value.len() <= LONGEST_COMMAND && !value.trim_end().contains('\n');
-        let is_prose = has_word(place.name, &PROSE_KEYS)
-            || has_word(place.name, &["prompt", "content", "body", "text", "message", "notes"]);
+        let is_prose = !sdk::is_model_name(place.name)
+            && (has_word(place.name, PROSE_KEYS)
+                || has_word(place.name, &["prompt", "content", "body", "text", "message", "notes"]));
         let is_printed = place.call.is_some_and(|(function, _)| sdk::only_reads_name(function));
         let is_setting_like = match self.source.language {
             Language::Json | Language::Prose => is_one_command,
@@ -310,8 +316,9 @@ impl Context<'_> {
     fn role(&self, place: &Place, id: &str, is_expected: bool) -> (Role, &'static str) {
         let siblings = place.siblings(self.facts);
         let sibling_names = || siblings.iter().filter_map(Entry::name).filter(|name| *name != place.name).take(40);
-        let is_prose_key =
-            sdk::words(place.name).iter().any(|word| PROSE_KEYS.contains(&word.as_str())) && !is_expected;
+        let owner = place.owner(self.facts);
+        let is_prose_key = !is_expected
+            && (has_word(place.name, PROSE_KEYS) || has_word(owner, &["metadata", "labels", "annotations"]));
         let file_name = self.source.path.rsplit('/').next().unwrap_or_default();
         let is_price_row = match place.list {
             Some(list) => {
@@ -335,15 +342,17 @@ impl Context<'_> {
                 "an IAM policy"
             }
             _ if ["example", "examples"].iter().any(|key| place.is_under(self.facts, key)) => "an example",
-            _ if is_price_row || has_word(place.owner(self.facts), &PRICE_WORDS) => "a price table",
+            _ if is_price_row || has_word(owner, &PRICE_WORDS) => "a price table",
             _ if place.list.is_some()
                 && (has_word(place.name, &CHECKLIST_WORDS) || self.searched.contains(place.name)) =>
             {
                 "a list that is checked against"
             }
             _ if has_word(place.name, &["tokenizer", "tiktoken", "encoding", "prefix"]) => "only read, never called",
-            _ if sibling_names().any(|name| RECORD_KEYS.contains(&sdk::squashed(name).as_str()))
-                && !sibling_names().any(|name| name == "messages") =>
+            _ if (file_name.ends_with(".jsonl")
+                || sibling_names().any(|name| RECORD_KEYS.contains(&sdk::squashed(name).as_str())))
+                && !sibling_names().any(|name| name == "messages")
+                && !place.is_under(self.facts, "body") =>
             {
                 "a recorded result"
             }
@@ -360,17 +369,26 @@ impl Context<'_> {
             of.and_then(|of| counts.get(&of)).copied().unwrap_or(0)
         };
         let (members, rows) = (count(&self.members, place.list.or(place.object)), count(&self.rows, place.row_of));
-        let is_tried_in_turn = has_word(place.name, &["fallback", "fallbacks", "chain", "attempts", "providers"]);
+        let is_tried_in_turn = |name| has_word(name, &["fallback", "fallbacks", "chain", "attempts", "providers"]);
         let is_row_id =
             matches!(sdk::squashed(place.name).as_str(), "id" | "value" | "name" | "key" | "slug") && !is_expected;
+        // Sections of a settings file have names of their own, and only a table's rows are alike.
+        let is_table = rows > 2 || place.row_of.is_some_and(|rows| matches!(self.facts.node(rows).kind, Kind::List(_)));
         let is_offered = match place.list {
-            Some(_) => !is_tried_in_turn && (members > 1 || has_word(place.name, &PICKER_WORDS)),
+            Some(_) => !is_tried_in_turn(place.name) && (members > 1 || has_word(place.name, &PICKER_WORDS)),
+            None if is_tried_in_turn(owner)
+                && rows <= MOST_MODELS_USED
+                && self.source.language.file_kind() == FileKind::Config =>
+            {
+                false
+            }
             None => {
                 mirrors(place.name, id) && self.mirrored.get(&place.object).is_some_and(|count| *count >= 3)
-                    || rows > 1 && (is_row_id || sibling_names().any(|name| has_word(name, &["label", "display"])))
+                    || rows > 1 && is_row_id
+                    || rows > 1 && is_table && sibling_names().any(|name| has_word(name, &["label", "display"]))
                     || rows > 3 && sibling_names().any(|name| has_word(name, &CATALOGUE_WORDS))
                     || members.max(rows) > 12 && !has_word(place.name, &["default"])
-                    || is_row_id && has_word(place.owner(self.facts), &PICKER_WORDS)
+                    || is_row_id && has_word(owner, &PICKER_WORDS)
             }
         };
         match () {
@@ -382,9 +400,13 @@ impl Context<'_> {
         }
     }
 
+    /// Several numbers, or one as large as a token limit. A lone small one may be a temperature or a weight.
     fn is_numeric_row(&self, list: NodeId) -> bool {
         let Kind::List(items) = &self.facts.node(list).kind else { return false };
-        items.iter().take(8).filter(|&&item| matches!(self.facts.node(item).kind, Kind::Number(_))).count() > 1
+        let number =
+            |&item: &NodeId| if let Kind::Number(number) = self.facts.node(item).kind { Some(number) } else { None };
+        let numbers: Vec<_> = items.iter().take(8).filter_map(number).collect();
+        numbers.len() > 1 || numbers.iter().any(|number| *number > 4000.0)
     }
 
     fn is_price(&self, entry: &Entry) -> bool {

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{
     CalledModel, Occurrence, Role, Scan,
     calls::FoundCall,
-    occurrence::ALIAS_REASON,
+    occurrence::{ALIAS_REASON, MOST_MODELS_USED},
     resolve::Input,
     sdk::{self, Host},
 };
@@ -16,8 +16,6 @@ use crate::{
     domain::Route,
     registry::{Registry, ids},
 };
-
-const MOST_MODELS_USED: usize = 8;
 
 /// What must match for a value to reach an input.
 fn channel(input: &Input) -> (&str, bool) {

@@ -78,9 +78,11 @@ impl<'a> Modules<'a> {
         let found = match from.language {
             language if language.is_python() => Vec::from_iter(self.python_module(&from.path, specifier)),
             language if language.is_javascript() => Vec::from_iter(self.js_module(&from.path, specifier)),
-            Language::Go => {
-                self.go_folder(specifier).map(|folder| self.holding(folder, "go", name)).unwrap_or_default()
-            }
+            Language::Go => self
+                .go_folders(&from.path, specifier)
+                .iter()
+                .flat_map(|folder| self.holding(folder, "go", name))
+                .collect(),
             Language::Rust if !["crate", "super", "self"].iter().any(|own| specifier.starts_with(own)) => Vec::new(),
             // `a.b.Models` with the name `FAST`, or `a.b` with the name `Models`.
             _ => [specifier.rsplit('.').next().unwrap_or_default(), name]
@@ -134,16 +136,18 @@ impl<'a> Modules<'a> {
         direct.take(MOST_NEIGHBOURS).filter(|&index| self.text(index).is_some_and(|text| text.contains(name))).collect()
     }
 
-    /// The folder of an import path that starts with the name in one of the project's `go.mod` files.
-    pub fn go_folder(&self, specifier: &str) -> Option<&'a str> {
-        self.stems().get("go")?.iter().find_map(|&index| {
+    /// The folders that an import path can name: by a `go.mod` file, or by its last part in a project that has none.
+    fn go_folders(&self, from: &str, specifier: &str) -> Vec<String> {
+        let Some(manifests) = self.stems().get("go") else {
+            let last = specifier.rsplit('/').next().unwrap_or_default();
+            return folders_above(from).map(|folder| within(folder, last)).collect();
+        };
+        let folders = manifests.iter().filter_map(|&index| {
             let text = self.text(index)?;
             let module = text.lines().find_map(|line| line.strip_prefix("module "))?.trim();
-            let folder =
-                within(folder_of(&self.files[index].path), specifier.strip_prefix(module)?.trim_start_matches('/'));
-            let first = self.files.get(self.files.partition_point(|file| file.path < format!("{folder}/")))?;
-            first.path.get(..folder.len()).filter(|start| *start == folder)
-        })
+            Some(within(folder_of(&self.files[index].path), specifier.strip_prefix(module)?.trim_start_matches('/')))
+        });
+        folders.collect()
     }
 
     fn js_module(&self, from: &str, specifier: &str) -> Option<usize> {

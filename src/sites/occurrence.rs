@@ -82,6 +82,8 @@ pub struct Reading<'a> {
     pub likeness: Likeness,
 }
 
+/// More models than this in one place are a catalogue.
+pub const MOST_MODELS_USED: usize = 8;
 pub const ALIAS_REASON: &str = "a LiteLLM alias";
 
 impl Occurrence {

@@ -9,6 +9,7 @@ use super::{
     facts::{Entry, Key, Kind, Name, NodeId, Parameter, ScopeId, TOP, field_of},
     lang::Language,
     modules::Modules,
+    sdk,
     source::Source,
 };
 use crate::domain::Span;
@@ -368,6 +369,12 @@ impl<'a> Resolver<'a> {
                 _ => self.member(&target, name),
             });
         }
+        // Settings that a library reads from the environment, as Zod and Pydantic do.
+        if sdk::is_model_variable(name)
+            && !found.iter().any(|target| matches!(target, Target::Node(_) | Target::Input(Input::Env(_))))
+        {
+            found.insert(0, Target::Input(Input::Env(name.into())));
+        }
         if found.is_empty() { vec![Target::Unknown] } else { found }
     }
 
@@ -408,15 +415,7 @@ impl<'a> Resolver<'a> {
 
     fn external_member(&mut self, external: &External, name: &str) -> Vec<Target> {
         if let Some(parse) = external.calls.last().filter(|call| call.method().starts_with("parse_")) {
-            // argparse: `args.model` is the default of `add_argument("--model")`.
-            let flag = format!("--{}", name.replace('_', "-"));
-            let declares = |call: &Ref| {
-                let mut texts = call.entries().iter().filter_map(|entry| call.source.facts.text(entry.value));
-                texts.any(|text| text.replace('_', "-") == flag || text == name)
-            };
-            let declared = parse.source.calls_to("add_argument").iter().map(|&id| parse.at(id)).find(declares);
-            return declared
-                .and_then(|call| call.named("default"))
+            return flag_default(parse, "add_argument", name)
                 .map_or(vec![Target::Unknown], |default| self.resolve(&default));
         }
         let mut longer = external.clone();
@@ -504,7 +503,8 @@ impl<'a> Resolver<'a> {
     fn parameter(&mut self, node: &Ref, parameter: &Parameter) -> Vec<Target> {
         let source = &node.source;
         let given = |call: &Ref| call.named(&parameter.name).or_else(|| call.positional(parameter.position?));
-        let default = parameter.default.map(|default| node.at(default));
+        let default =
+            parameter.default.map(|default| node.at(default)).or_else(|| flag_default(node, "option", &parameter.name));
         let frame =
             self.frames.iter().rfind(|(scope, of, _)| *scope == parameter.function && *of == Arc::as_ptr(source));
         if let Some(value) = frame.and_then(|(_, _, call)| given(call).or(default.clone())) {
@@ -587,6 +587,15 @@ impl<'a> Resolver<'a> {
             _ => self.resolve(node),
         }
     }
+}
+
+/// The default of a command line flag that `near`'s file declares: `add_argument("--model", default=…)`.
+fn flag_default(near: &Ref, declarer: &str, name: &str) -> Option<Ref> {
+    let declares = |call: &Ref| {
+        let mut texts = call.entries().iter().filter_map(|entry| call.source.facts.text(entry.value));
+        texts.any(|text| text.trim_start_matches('-').replace('-', "_") == name)
+    };
+    near.source.calls_to(declarer).iter().map(|&id| near.at(id)).find(declares)?.named("default")
 }
 
 /// The list in `list.map(parameter => …)`.

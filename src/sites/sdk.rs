@@ -231,6 +231,11 @@ pub fn is_model_name(name: &str) -> bool {
         || words.first().is_some_and(|first| first == "model" && words.len() == 2)
 }
 
+/// Written as an environment variable is: `CHAT_MODEL`.
+pub fn is_model_variable(name: &str) -> bool {
+    !name.contains(char::is_lowercase) && name.contains('_') && is_model_name(name)
+}
+
 pub const BASE_URL_ARGUMENTS: [&str; 11] = [
     "baseurl",
     "apibase",

@@ -70,7 +70,7 @@ impl<'a> Place<'a> {
                 // A key that is looked up, or the values of a `Literal[…]` type.
                 Kind::Index(_, index) if *index == child => place.is_compared = true,
                 Kind::Member(_, method) if sdk::only_reads_name(method) => place.is_compared = true,
-                Kind::List(_) => drop(place.list.get_or_insert(parent)),
+                Kind::List(_) if place.name.is_empty() => drop(place.list.get_or_insert(parent)),
                 Kind::Call(callee, arguments) if *callee != child && place.call.is_none() => {
                     let position =
                         arguments.iter().position(|entry| entry.value == child && entry.key == Key::Positional);
@@ -101,8 +101,9 @@ impl<'a> Place<'a> {
         names_above(facts, self.node).nth(1).unwrap_or_default()
     }
 
+    /// Some key above the value ends in `key`.
     pub fn is_under(&self, facts: &Facts, key: &str) -> bool {
-        names_above(facts, self.node).any(|name| name == key)
+        names_above(facts, self.node).any(|name| name.ends_with(key))
     }
 
     /// What the value is a setting for. A general key such as `value` or `default` takes its meaning from nearby.
@@ -118,7 +119,9 @@ impl<'a> Place<'a> {
         let label = siblings
             .filter(|entry| entry.value != self.node && matches!(entry.name(), None | Some("name" | "key")))
             .find_map(text_of);
-        let owner = Some(self.owner(facts))
+        let owner = names_above(facts, self.node)
+            .skip(1)
+            .find(|name| !name.starts_with("config"))
             .filter(|_| self.row_of.is_none_or(|rows| matches!(facts.node(rows).kind, Kind::Object(_))));
         let function = self.call.map(|(function, _)| sdk::setter_name(function));
         [label.filter(|label| !label.contains(' ')), owner, function]

@@ -147,7 +147,9 @@ impl<'a> Reader<'a> {
         let (Some(&first), Some(&last)) = (item.values.first(), item.values.last()) else { return };
         let span = Span { start: self.out.span(item.key.unwrap_or(first)).start, end: self.out.span(last).end };
         let key = item.key.map(|key| facts.text(key).unwrap_or(facts.last_name(key)).into());
-        self.out.add(Kind::Test(item.key.into_iter().collect()), span);
+        // A quoted key is only looked up.
+        let quoted_key = item.key.filter(|key| facts.text(*key).is_some());
+        self.out.add(Kind::Test(quoted_key.into_iter().collect()), span);
         let value = match item.values.len() {
             _ if item.is_test => self.out.add(Kind::Test(item.values), span),
             1 => first,

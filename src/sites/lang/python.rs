@@ -57,7 +57,17 @@ impl Lowering<'_> {
             Expr::Await(inner) => return self.expression(&inner.value),
             Expr::Attribute(member) => Kind::Member(self.expression(&member.value), member.attr.as_str().into()),
             Expr::Subscript(index) => Kind::Index(self.expression(&index.value), self.expression(&index.slice)),
-            Expr::Call(call) => Kind::Call(self.expression(&call.func), self.arguments(&call.arguments)),
+            Expr::Call(call) => {
+                let (callee, arguments) = (self.expression(&call.func), self.arguments(&call.arguments));
+                if let (&Kind::Member(owner, ref method), [key, value]) =
+                    (&self.out.facts().node(callee).kind, &arguments[..])
+                    && method == "setdefault"
+                {
+                    let target = self.out.add(Kind::Index(owner, key.value), at);
+                    self.out.assign(target, value.value);
+                }
+                Kind::Call(callee, arguments)
+            }
             Expr::List(ast::ExprList { elts, .. })
             | Expr::Tuple(ast::ExprTuple { elts, .. })
             | Expr::Set(ast::ExprSet { elts, .. }) => Kind::List(self.all(elts)),

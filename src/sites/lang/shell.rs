@@ -42,6 +42,10 @@ impl<'a> Lowering<'a> {
             "ERROR" => return Some(super::generic::fragment(self.text, at, self.out)),
             "word" | "number" | "raw_string" => Kind::Text(self.source(node).trim_matches('\'').into()),
             "string" | "heredoc_body" => return Some(self.interpolated(node, &parts)),
+            // Inside `${…}`, the grammar splits a plain word at its first dash.
+            "concatenation" if !self.source(node).contains(['$', '"', '\'', '`']) => {
+                Kind::Text(self.source(node).into())
+            }
             "concatenation" => Kind::Template(self.values(&parts)),
             "variable_name" => return Some(self.out.name(self.source(node), at)),
             // `${NAME:-default}`, and `${NAME:=default}`, which also sets it.

@@ -103,6 +103,7 @@ impl<'a> Lowering<'a> {
         let at = node.byte_range();
         let kind = match rules::rule(self.language, node.kind()) {
             Rule::Skip => return None,
+            Rule::Class | Rule::Function if self.is_rust_test(node) => return None,
             // The generic reader makes more of a stretch that the grammar gave up on.
             Rule::Unparsed => return Some(generic::fragment(self.text, at, self.out)),
             Rule::Text => return self.string(node),
@@ -187,6 +188,14 @@ impl<'a> Lowering<'a> {
             Rule::Last => return self.values(&children(node)).pop(),
         };
         Some(self.out.add(kind, at))
+    }
+
+    /// Rust keeps its tests in the file that they test.
+    fn is_rust_test(&self, item: Node) -> bool {
+        let before =
+            std::iter::successors(Some(item).filter(|_| self.language == Language::Rust), Node::prev_sibling).skip(1);
+        let mut attributes = before.take_while(|node| node.kind() == "attribute_item").map(|node| self.source(node));
+        attributes.any(|attribute| attribute.ends_with("test]") || attribute == "#[cfg(test)]")
     }
 
     fn string(&mut self, node: Node) -> Option<NodeId> {
@@ -278,6 +287,10 @@ impl<'a> Lowering<'a> {
             match part.kind() {
                 "token_tree" if part.byte_range().len() > 1 => {
                     entries.extend(generic::arguments(self.text, part.start_byte() + 1..part.end_byte() - 1, self.out))
+                }
+                // Ruby's `fetch(key) { default }`.
+                "block" if name.is_some_and(|name| self.source(name) == "fetch") => {
+                    entries.push(self.entry(None, part))
                 }
                 _ if holders.contains(&part) => entries.extend(self.entries(part)),
                 _ => drop(self.value(part)),

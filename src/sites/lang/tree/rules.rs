@@ -59,6 +59,7 @@ pub fn rule(language: Language, kind: &str) -> Rule {
         | "string"
         | "encapsed_string"
         | "bare_string"
+        | "delimited_symbol"
         | "heredoc"
         | "nowdoc"
         | "heredoc_beginning" => Rule::Text,
