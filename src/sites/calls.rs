@@ -14,6 +14,7 @@ use super::{
     sdk::{self, Host},
     source::Source,
     spelling::{self, Likeness},
+    surroundings::{self, Place},
     values::{Arguments, Text},
 };
 use crate::{
@@ -21,8 +22,21 @@ use crate::{
     registry::{Registry, canonical_parameter},
 };
 
-const MOCK_SIGNS: [&str; 13] = [
-    "mock", "patch", "fake", "stub", "nock", "msw", "vcr", "respx", "dummy", "spyon", "test-key", "sk-test", "test_key",
+const MOCK_SIGNS: &[&str] = &[
+    "substitute",
+    "mock",
+    "patch",
+    "fake",
+    "stub",
+    "nock",
+    "msw",
+    "vcr",
+    "respx",
+    "dummy",
+    "spyon",
+    "test-key",
+    "sk-test",
+    "test_key",
 ];
 
 pub struct FoundCall {
@@ -278,7 +292,11 @@ impl CallFinder<'_> {
         };
         let id = &text.value[spelled.id.clone()];
         let likeness = spelling::likeness(id, self.registry);
-        let host = spelled.host.or(client.host);
+        let beside = literal().filter(|_| client.has_several_urls).and_then(|node| {
+            let facts = &node.source.facts;
+            surroundings::hosting(facts, Some(&Place::of(facts, node.id)), "").host
+        });
+        let host = spelled.host.or(beside).or(client.host_for(id));
         if likeness < Likeness::Word && host == Some(Host::Route(Route::Azure)) {
             models.opaque = literal().map(|node| (node, "an Azure deployment's name hides its model"));
             return;

@@ -17,12 +17,21 @@ pub struct Client {
     pub host: Option<Host>,
     pub takes_prefix: bool,
     pub region: Option<String>,
+    /// Its base URL comes from a table, whose rows each pair a URL with a model.
+    pub has_several_urls: bool,
 }
 
 impl Client {
     /// It is known to call models, so whatever it is given as the model is one.
     pub fn is_sdk(&self) -> bool {
         self.host.is_some() || self.takes_prefix
+    }
+
+    /// LiteLLM and LangChain's `init_chat_model` send a Gemini ID with no prefix to Vertex.
+    pub fn host_for(&self, id: &str) -> Option<Host> {
+        let picks_vertex =
+            id.starts_with("gemini-") && (self.package == "litellm" || self.package == "langchain.chat_models");
+        self.host.or(picks_vertex.then_some(Host::Route(Route::Vertex)))
     }
 
     pub fn reader(&self) -> Reader {
@@ -42,6 +51,15 @@ impl Resolver<'_> {
             settings.given.extend(self.arguments(step, true).given);
         }
         settings.given.extend_from_slice(&arguments.given);
+        // A framework may be handed a client that is set up already.
+        let handed = settings.find(is_among(&["provider", "client", "openaiclient"])).map(|given| given.value.clone());
+        for target in handed.iter().flat_map(|inner| self.resolve(inner)).collect::<Vec<_>>() {
+            if let Target::External(inner) = target
+                && let Some(made) = inner.calls.first()
+            {
+                settings.given.extend(self.arguments(made, true).given);
+            }
+        }
 
         // Where names need no import, a class that the project does not declare is a package's.
         let language = call.source.language;
@@ -108,6 +126,9 @@ impl Resolver<'_> {
             } else {
                 callee.module.to_string()
             },
+            has_several_urls: settings
+                .find(is_among(&sdk::BASE_URL_ARGUMENTS))
+                .is_some_and(|url| self.texts(&url.value).len() > 1),
             host: host.or(is_gateway.then_some(Host::Elsewhere)),
             takes_prefix: takes_prefix && !is_gateway,
             region: region.iter().find_map(|text| spelling::region(&text.value)).or(url_region),

@@ -21,8 +21,13 @@ use crate::{
 };
 
 const TEST_REASON: &str = "a test or a fixture";
-/// Keys whose value is for people to read.
+const CHECKLIST_REASON: &str = "a list that is checked against";
+/// Keys whose value is for people to read, or selects records.
 const PROSE_KEYS: &[&str] = &[
+    "expr",
+    "query",
+    "filter",
+    "condition",
     "testid",
     "class",
     "aria",
@@ -113,6 +118,8 @@ pub struct Context<'a> {
     members: FxHashMap<NodeId, usize>,
     /// How many objects with an ID stand in each list or object.
     rows: FxHashMap<NodeId, usize>,
+    /// How many IDs stand in each statement, however deeply.
+    in_statement: FxHashMap<NodeId, usize>,
     /// The variables that values are looked up in.
     searched: FxHashSet<&'a str>,
     /// How many IDs of an object, or of the file, have a key that repeats them, as in `GPT_4O = "gpt-4o"`.
@@ -143,6 +150,7 @@ pub fn occurrences(
         registry,
         members: FxHashMap::default(),
         rows: FxHashMap::default(),
+        in_statement: FxHashMap::default(),
         searched: surroundings::searched_names(facts),
         mirrored: FxHashMap::default(),
     };
@@ -177,6 +185,7 @@ impl Context<'_> {
         if let Some(table) = place.row_of.filter(|_| members.is_some_and(|count| *count == 1) && place.list.is_none()) {
             *self.rows.entry(table).or_default() += 1;
         }
+        *self.in_statement.entry(place.outermost(self.facts)).or_default() += 1;
         *self.mirrored.entry(place.object).or_default() += usize::from(mirrors(place.name, id));
     }
 
@@ -202,6 +211,8 @@ impl Context<'_> {
         let value = self.facts.text(place.node).unwrap_or_default().trim();
         // What follows the ID in a URL is its method and query.
         value == self.source.slice(hit.written)
+// The end of an ARN whose region or account is filled in.
+|| value.ends_with(self.source.slice(hit.written)) && !value.contains(' ') && [":foundation-model/", ":inference-profile/"].iter().any(|kind| value.contains(kind))
             || hit.spelled.id.end < hit.written.end as usize && value.starts_with(self.source.slice(hit.written))
     }
 
@@ -221,7 +232,10 @@ impl Context<'_> {
             (None, _) => None,
         };
         let is_expected = setting.is_some_and(sdk::is_model_name);
-        if hit.likeness < Likeness::Listed && !is_expected {
+        // A route prefix or an API's URL says as much as a name does.
+        let is_addressed =
+            whole.is_some() && hit.likeness == Likeness::Family && Span::from(hit.spelled.id.clone()) != hit.written;
+        if hit.likeness < Likeness::Listed && !is_expected && !is_addressed {
             return None;
         }
         // Where we do not know the language, a word without quotes may be prose.
@@ -243,6 +257,10 @@ impl Context<'_> {
             .host
             .or(nearby.host.filter(|host| self.may_serve(*host, id)))
             .or(self.source.host().filter(|host| self.serves(*host, id)));
+        // A plain word such as `embedding` is some provider's ID, but only its own provider means that by it.
+        if id.bytes().all(|byte| byte.is_ascii_alphabetic()) && !host.is_some_and(|host| self.serves(host, id)) {
+            return None;
+        }
         let reading = Reading {
             id,
             host,
@@ -262,7 +280,10 @@ impl Context<'_> {
                 (Role::Mention, if place.is_some() { "part of a longer text" } else { "a comment, a key or prose" })
             }
             (Some(_), Some(place)) => self.role(place, id, is_expected),
-            (Some(_), None) if is_expected => (Role::Use, ""),
+            (Some(name), None) if has_word(name, &CHECKLIST_WORDS) => (Role::Mention, CHECKLIST_REASON),
+            (Some(_), None) if is_expected || self.source.text[hit.written.end as usize..].starts_with('}') => {
+                (Role::Use, "")
+            }
             (Some(_), None) => (Role::Mention, "part of a longer text"),
         };
         occurrence.is_sent = role == Role::Use && !self.source.is_test();
@@ -292,9 +313,11 @@ impl Context<'_> {
         let is_setting_like = match self.source.language {
             Language::Json | Language::Prose => is_one_command,
             Language::Shell => true,
-            // In code: a request's JSON, a property with its default, or a Go field's tag.
+            // In code: a request's JSON, a property with its default, a Go field's tag, or a URL's query.
             language if language.file_kind() == FileKind::Code => {
-                value.trim_start().starts_with(['{', '$']) || value.contains("efault:\"")
+                value.trim_start().starts_with(['{', '$'])
+                    || value.contains("efault:\"")
+                    || value.contains("?model=") && !value.contains(' ')
             }
             _ => true,
         };
@@ -328,7 +351,7 @@ impl Context<'_> {
             None => siblings.iter().take(40).any(|entry| self.is_price(entry)),
         } || has_word(file_name, &PRICE_WORDS) && !is_expected;
         let mention = match () {
-            _ if place.is_compared => "a comparison",
+            _ if place.is_compared || place.name == "value" && owner == "assert" => "a comparison",
             _ if place.call.is_some_and(|(function, _)| sdk::only_reads_name(function)) => "only read, never called",
             _ if place.name == "model_name" && sibling_names().any(|name| name == "litellm_params") => ALIAS_REASON,
             _ if ["fallbacks", "model_group_alias", "model_info"].iter().any(|key| place.is_under(self.facts, key))
@@ -346,7 +369,7 @@ impl Context<'_> {
             _ if place.list.is_some()
                 && (has_word(place.name, &CHECKLIST_WORDS) || self.searched.contains(place.name)) =>
             {
-                "a list that is checked against"
+                CHECKLIST_REASON
             }
             _ if has_word(place.name, &["tokenizer", "tiktoken", "encoding", "prefix"]) => "only read, never called",
             _ if (file_name.ends_with(".jsonl")
@@ -374,20 +397,19 @@ impl Context<'_> {
             matches!(sdk::squashed(place.name).as_str(), "id" | "value" | "name" | "key" | "slug") && !is_expected;
         // Sections of a settings file have names of their own, and only a table's rows are alike.
         let is_table = rows > 2 || place.row_of.is_some_and(|rows| matches!(self.facts.node(rows).kind, Kind::List(_)));
+        let is_code = self.source.language.file_kind() == FileKind::Code;
         let is_offered = match place.list {
             Some(_) => !is_tried_in_turn(place.name) && (members > 1 || has_word(place.name, &PICKER_WORDS)),
-            None if is_tried_in_turn(owner)
-                && rows <= MOST_MODELS_USED
-                && self.source.language.file_kind() == FileKind::Config =>
-            {
-                false
-            }
+            None if is_tried_in_turn(owner) && rows <= MOST_MODELS_USED && !is_code => false,
             None => {
                 mirrors(place.name, id) && self.mirrored.get(&place.object).is_some_and(|count| *count >= 3)
                     || rows > 1 && is_row_id
                     || rows > 1 && is_table && sibling_names().any(|name| has_word(name, &["label", "display"]))
                     || rows > 3 && sibling_names().any(|name| has_word(name, &CATALOGUE_WORDS))
                     || members.max(rows) > 12 && !has_word(place.name, &["default"])
+                    || is_code
+                        && count(&self.in_statement, Some(place.outermost(self.facts))) > 24
+                        && !has_word(place.name, &["default"])
                     || is_row_id && has_word(owner, &PICKER_WORDS)
             }
         };

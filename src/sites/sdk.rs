@@ -35,12 +35,15 @@ const HOST_WORDS: &[(Host, &[&str])] = &[
             "fastembed",
             "unsloth",
             "webllm",
+            "faceembedding",
+            "faceembeddings",
+            "facepipeline",
         ],
     ),
     (Host::Route(Route::OpenRouter), &["openrouter"]),
     (Host::Route(Route::Bedrock), &["bedrock", "bedrockruntime"]),
     (Host::Route(Route::Vertex), &["vertex", "vertexai", "aiplatform", "googlecloud"]),
-    (Host::Route(Route::Azure), &["azure", "foundry", "aoai", "cognitiveservices", "azurerm", "azapi"]),
+    (Host::Route(Route::Azure), &["az", "azure", "foundry", "aoai", "cognitiveservices", "azurerm", "azapi"]),
     (Host::Route(Route::Groq), &["groq"]),
     (Host::Route(Route::Together), &["together", "togetherai"]),
     (
@@ -224,7 +227,7 @@ pub const MODEL_ARGUMENTS: [&str; 10] = [
 /// A key, variable or flag whose value is a model.
 pub fn is_model_name(name: &str) -> bool {
     const QUALIFIERS: [&str; 9] = ["id", "name", "arn", "identifier", "slug", "default", "version", "str", "key"];
-    const ROLES: [&str; 6] = ["model", "models", "llm", "engine", "deployment", "modelid"];
+    const ROLES: [&str; 7] = ["model", "models", "llm", "llms", "engine", "deployment", "modelid"];
     let words = words(name);
     let head = words.iter().rfind(|word| !QUALIFIERS.contains(&word.as_str()));
     head.is_some_and(|head| ROLES.contains(&head.as_str()))
@@ -425,6 +428,8 @@ pub fn only_reads_name(function: &str) -> bool {
         "replace",
         "replaceall",
         "match",
+        "matches",
+        "createformodel",
         "search",
         "test",
         "equals",

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    facts::{Entry, Facts, Key, Kind, NodeId},
+    facts::{Entry, Facts, Key, Kind, Node, NodeId},
     lang::FileKind,
     sdk::{self, Host},
     source::Source,
@@ -69,7 +69,9 @@ impl<'a> Place<'a> {
                 Kind::Test(_) => place.is_compared = true,
                 // A key that is looked up, or the values of a `Literal[…]` type.
                 Kind::Index(_, index) if *index == child => place.is_compared = true,
-                Kind::Member(_, method) if sdk::only_reads_name(method) => place.is_compared = true,
+                Kind::Member(_, method) if place.call.is_none() && sdk::only_reads_name(method) => {
+                    place.is_compared = true
+                }
                 Kind::List(_) if place.name.is_empty() => drop(place.list.get_or_insert(parent)),
                 Kind::Call(callee, arguments) if *callee != child && place.call.is_none() => {
                     let position =
@@ -94,6 +96,11 @@ impl<'a> Place<'a> {
 
     pub fn siblings(&self, facts: &'a Facts) -> &'a [Entry] {
         self.object.map_or(&[], |object| entries(facts, object))
+    }
+
+    /// The whole expression that the value is a part of.
+    pub fn outermost(&self, facts: &Facts) -> NodeId {
+        ancestors(facts, self.node).last().map_or(self.node, |(_, parent)| parent)
     }
 
     /// The name of the object that holds the value.
@@ -149,7 +156,7 @@ pub fn setting_before(source: &Source, span: Span) -> Option<Option<&str>> {
     loop {
         let unquoted = before.trim_end_matches(QUOTES);
         let assigned =
-            [":-", ":=", "=>", "||", "| default", "=", ":"].iter().find_map(|sign| unquoted.strip_suffix(sign));
+            [":-", ":=", "=>", "||", "| default", "=", ":", ","].iter().find_map(|sign| unquoted.strip_suffix(sign));
         let name_end = assigned.unwrap_or(unquoted).trim_end_matches(QUOTES);
         let (rest, name) = name_end.split_at(name_end.trim_end_matches(is_name).len());
         // A Go field's tag: `env:"MODEL" envDefault:"id"`.
@@ -198,6 +205,8 @@ pub fn hosting(facts: &Facts, place: Option<&Place>, setting: &str) -> Hosting {
                     hosting.host.or(Host::of_url(value).filter(|host| *host != Host::Elsewhere || key != "url"));
             } else if is(&sdk::PROVIDER_ARGUMENTS) || key == "type" {
                 named = named.or(Host::named_in(value));
+            } else if key == "image" {
+                named = named.or(Host::named_in(value).filter(|host| host.route() == Some(Route::Local)));
             } else if is(&sdk::REGION_ARGUMENTS) {
                 hosting.region = hosting.region.take().or(spelling::region(value));
             } else if key == "version" || is(&["modelversion"]) {
@@ -215,6 +224,12 @@ pub fn file_host(source: &Source) -> Option<Host> {
     let reads_names = !source.language.imports_every_name() && source.language.file_kind() == FileKind::Code;
     let is_platform = |host: &Host| matches!(host.route(), Some(Route::Azure | Route::Bedrock | Route::Vertex));
     let may_name_platform = |name: &str| ["zure", "edrock", "ertex"].iter().any(|part| name.contains(part));
+    // Such a URL speaks for that one model.
+    let is_beside_model = |node: &Node| {
+        node.parent.is_some_and(|parent| {
+            entries(&source.facts, parent).iter().take(MOST_SIBLINGS).any(|entry| entry.name() == Some("model"))
+        })
+    };
     let mut hosts = Vec::new();
     for node in &source.facts.nodes {
         let host = match &node.kind {
@@ -232,7 +247,7 @@ pub fn file_host(source: &Source) -> Option<Host> {
                             .any(|sign| sdk::words(module).iter().any(|word| word.ends_with(sign)))
                 })
             }
-            Kind::Text(url) if url.starts_with("http") => {
+            Kind::Text(url) if (url.starts_with("http") || url.starts_with("wss:")) && !is_beside_model(node) => {
                 Host::of_url(url).filter(|host| host.route().is_some_and(Route::is_hosted) || url.contains(":11434"))
             }
             Kind::Text(resource) if resource.starts_with("Microsoft.CognitiveServices") => {
@@ -257,6 +272,10 @@ pub fn file_host(source: &Source) -> Option<Host> {
     };
     match hosts.iter().filter(|host| !is_pointed(host)).collect::<Vec<_>>()[..] {
         [only] => Some(*only),
+        // BigQuery's remote models.
+        [] if source.path.ends_with(".sql") && source.text.contains("REMOTE WITH CONNECTION") => {
+            Some(Host::Route(Route::Vertex))
+        }
         [] => source.path.ends_with(".bicep").then_some(Host::Route(Route::Azure)),
         _ => None,
     }

@@ -312,7 +312,7 @@ impl<'a> Lowering<'a> {
             entries = entries.as_chunks().0.iter().map(named).collect();
             self.out.add(Kind::Test(keys), at.clone());
         }
-        let makes_collection = rules::COLLECTION_MAKERS.contains(&method.as_str())
+        let makes_collection = rules::makes_collection(&method)
             || ["[", "map[", "List<", "Dictionary<", "HashSet<"].iter().any(|start| written.starts_with(start));
         Some(match &entries[..] {
             [only] if method == "json" && node.kind() == "macro_invocation" => only.value,

@@ -241,19 +241,11 @@ pub fn is_pair(kind: &str) -> bool {
     )
 }
 
-pub const COLLECTION_MAKERS: [&str; 11] = [
-    "of",
-    "asList",
-    "listOf",
-    "setOf",
-    "arrayOf",
-    "mapOf",
-    "mutableListOf",
-    "mutableMapOf",
-    "hashMapOf",
-    "vec",
-    "array",
-];
+pub fn makes_collection(function: &str) -> bool {
+    let is_kotlin_maker =
+        ["listof", "setof", "arrayof", "mapof"].iter().any(|end| function.to_ascii_lowercase().ends_with(end));
+    is_kotlin_maker || matches!(function, "of" | "asList" | "vec" | "array")
+}
 
 /// Ruby methods that are called without parentheses and give back their receiver.
 pub const PASS_THROUGH: [&str; 5] = ["freeze", "to_s", "strip", "presence", "to_json"];
