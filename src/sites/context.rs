@@ -338,6 +338,7 @@ impl Context<'_> {
 
     fn role(&self, place: &Place, id: &str, is_expected: bool) -> (Role, &'static str) {
         let siblings = place.siblings(self.facts);
+        let is_code = self.source.language.file_kind() == FileKind::Code;
         let sibling_names = || siblings.iter().filter_map(Entry::name).filter(|name| *name != place.name).take(40);
         let owner = place.owner(self.facts);
         let is_prose_key = !is_expected
@@ -379,9 +380,8 @@ impl Context<'_> {
             {
                 "a recorded result"
             }
-            _ if self.source.path.split('/').any(|folder| matches!(folder, "locales" | "i18n" | "translations")) => {
-                "a label"
-            }
+            _ if self.source.is_in(&["locales", "i18n", "translations"]) => "a label",
+            _ if is_code && self.source.is_in(&["migrate", "migrations", "alembic"]) => "a database migration",
             _ => "",
         };
         if !mention.is_empty() {
@@ -397,19 +397,22 @@ impl Context<'_> {
             matches!(sdk::squashed(place.name).as_str(), "id" | "value" | "name" | "key" | "slug") && !is_expected;
         // Sections of a settings file have names of their own, and only a table's rows are alike.
         let is_table = rows > 2 || place.row_of.is_some_and(|rows| matches!(self.facts.node(rows).kind, Kind::List(_)));
-        let is_code = self.source.language.file_kind() == FileKind::Code;
+        let in_statement = count(&self.in_statement, Some(place.outermost(self.facts)));
         let is_offered = match place.list {
-            Some(_) => !is_tried_in_turn(place.name) && (members > 1 || has_word(place.name, &PICKER_WORDS)),
+            Some(_) => {
+                !is_tried_in_turn(place.name)
+                    && (members > 1
+                        || in_statement > MOST_MODELS_USED && is_code
+                        || has_word(place.name, &PICKER_WORDS))
+            }
             None if is_tried_in_turn(owner) && rows <= MOST_MODELS_USED && !is_code => false,
             None => {
                 mirrors(place.name, id) && self.mirrored.get(&place.object).is_some_and(|count| *count >= 3)
-                    || rows > 1 && is_row_id
+                    || rows > 1 && is_row_id && (is_table || mirrors(owner, id))
                     || rows > 1 && is_table && sibling_names().any(|name| has_word(name, &["label", "display"]))
                     || rows > 3 && sibling_names().any(|name| has_word(name, &CATALOGUE_WORDS))
                     || members.max(rows) > 12 && !has_word(place.name, &["default"])
-                    || is_code
-                        && count(&self.in_statement, Some(place.outermost(self.facts))) > 24
-                        && !has_word(place.name, &["default"])
+                    || is_code && in_statement > 24 && !has_word(place.name, &["default"])
                     || is_row_id && has_word(owner, &PICKER_WORDS)
             }
         };

@@ -162,6 +162,10 @@ impl Source {
         Excerpt { before, id, after: format!("{}{}", &rest[..closing], if is_cut { " …" } else { "" }) }
     }
 
+    pub fn is_in(&self, folders: &[&str]) -> bool {
+        self.path.split('/').any(|folder| folders.contains(&folder))
+    }
+
     /// Tests and their fixtures name models that nothing calls.
     pub fn is_test(&self) -> bool {
         const FOLDERS: [&str; 14] = [
@@ -188,6 +192,6 @@ impl Source {
                 || name.contains("Test.")
                 || name.contains("Tests.")
         };
-        folders.split('/').any(|folder| FOLDERS.contains(&folder) || folder.ends_with(".Tests")) || is_named_so()
+        self.is_in(&FOLDERS) || folders.contains(".Tests") || is_named_so()
     }
 }

@@ -254,7 +254,14 @@ pub fn file_host(source: &Source) -> Option<Host> {
                 Some(Host::Route(Route::Azure))
             }
             Kind::Name(name, _) | Kind::Member(_, name) if reads_names && may_name_platform(name) => {
-                Host::named_in(name).filter(is_platform)
+                let platform = Host::named_in(name).filter(is_platform);
+                // Code that tests for a platform can be set up for others too.
+                if platform.is_some()
+                    && node.parent.is_some_and(|parent| matches!(source.facts.node(parent).kind, Kind::Test(_)))
+                {
+                    return None;
+                }
+                platform
             }
             _ => None,
         };
