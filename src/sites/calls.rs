@@ -22,23 +22,6 @@ use crate::{
     registry::{Registry, canonical_parameter},
 };
 
-const MOCK_SIGNS: &[&str] = &[
-    "substitute",
-    "mock",
-    "patch",
-    "fake",
-    "stub",
-    "nock",
-    "msw",
-    "vcr",
-    "respx",
-    "dummy",
-    "spyon",
-    "test-key",
-    "sk-test",
-    "test_key",
-];
-
 pub struct FoundCall {
     pub site: CallSite,
     pub occurrences: Vec<Occurrence>,
@@ -69,13 +52,6 @@ struct Models {
 
 impl CallFinder<'_> {
     pub fn calls_in(&mut self, source: &Arc<Source>) -> Vec<FoundCall> {
-        let is_mocked = source.is_test() && {
-            let text = source.text.to_ascii_lowercase();
-            MOCK_SIGNS.iter().any(|sign| text.contains(sign))
-        };
-        if is_mocked {
-            return Vec::new();
-        }
         let facts = &source.facts;
         let has_provider = imports_provider(source);
         let calls = facts.ids().filter_map(|id| match facts.node(id).kind {

@@ -22,12 +22,8 @@ use crate::{
 
 const TEST_REASON: &str = "a test or a fixture";
 const CHECKLIST_REASON: &str = "a list that is checked against";
-/// Keys whose value is for people to read, or selects records.
+/// Keys whose value is for people to read.
 const PROSE_KEYS: &[&str] = &[
-    "expr",
-    "query",
-    "filter",
-    "condition",
     "testid",
     "class",
     "aria",
@@ -41,7 +37,6 @@ const PROSE_KEYS: &[&str] = &[
     "examples",
     "display",
     "comment",
-    "summary",
     "tooltip",
     "hint",
     "keywords",
@@ -49,6 +44,9 @@ const PROSE_KEYS: &[&str] = &[
     "alt",
     "metavar",
 ];
+/// Keys whose longer text may quote a setting, and sets none.
+const QUOTING_KEYS: &[&str] =
+    &["prompt", "content", "body", "text", "message", "notes", "summary", "expr", "query", "filter", "condition"];
 /// Words in the name of a list that is only checked against.
 const CHECKLIST_WORDS: [&str; 25] = [
     "retired",
@@ -232,9 +230,12 @@ impl Context<'_> {
             (None, _) => None,
         };
         let is_expected = setting.is_some_and(sdk::is_model_name);
-        // A route prefix or an API's URL says as much as a name does.
-        let is_addressed =
-            whole.is_some() && hit.likeness == Likeness::Family && Span::from(hit.spelled.id.clone()) != hit.written;
+        // An API's URL says as much as a name does. So does a route prefix, though `openai/o3-low` is an app's own alias.
+        let last_part = self.source.text[hit.spelled.id.clone()].rsplit('-').next().unwrap_or_default();
+        let is_prefixed = hit.spelled.id.start > hit.written.start as usize && last_part.contains(char::is_numeric);
+        let is_addressed = whole.is_some()
+            && hit.likeness == Likeness::Family
+            && (is_prefixed || hit.spelled.id.end < hit.written.end as usize);
         if hit.likeness < Likeness::Listed && !is_expected && !is_addressed {
             return None;
         }
@@ -289,7 +290,7 @@ impl Context<'_> {
         occurrence.is_sent = role == Role::Use && !self.source.is_test();
         occurrence.demote(role, reason);
         if self.source.is_test() {
-            occurrence.demote(Role::Mention, TEST_REASON);
+            (occurrence.role, occurrence.reason) = (Role::Mention, TEST_REASON);
         }
         match whole.and_then(|place| place.call).filter(|_| is_code && !setting.is_some_and(sdk::is_model_variable)) {
             Some((function, position)) => {
@@ -306,9 +307,8 @@ impl Context<'_> {
         const LONGEST_COMMAND: usize = 400;
         let value = self.facts.text(place.node).unwrap_or_default();
         let is_one_command = value.len() <= LONGEST_COMMAND && !value.trim_end().contains('\n');
-        let is_prose = !sdk::is_model_name(place.name)
-            && (has_word(place.name, PROSE_KEYS)
-                || has_word(place.name, &["prompt", "content", "body", "text", "message", "notes"]));
+        let is_prose =
+            !sdk::is_model_name(place.name) && (has_word(place.name, PROSE_KEYS) || has_word(place.name, QUOTING_KEYS));
         let is_printed = place.call.is_some_and(|(function, _)| sdk::only_reads_name(function));
         let is_setting_like = match self.source.language {
             Language::Json | Language::Prose => is_one_command,

@@ -18,6 +18,7 @@ mod sdk;
 mod source;
 mod spelling;
 mod surroundings;
+mod testing;
 mod values;
 mod walk;
 
@@ -237,7 +238,7 @@ impl<'a> Scanner<'a> {
     fn examine(&'a self, file: &walk::File, buffer: &mut Vec<u8>) -> Result<Found, String> {
         let text = source::read_text(&self.project.root.join(&file.path), buffer)?;
         let language = Language::of(&file.path, &text);
-        let signs = self.prefilter.search(&text);
+        let signs = self.prefilter.search(&text, language);
         if signs.hits.is_empty()
             && !(signs.may_call && (language.file_kind() == FileKind::Code || language == Language::Yaml))
         {

@@ -13,16 +13,23 @@ use rustc_hash::FxHashMap;
 use super::{
     lang::Language,
     source::{Source, read_text},
+    testing,
     walk::File,
 };
 
 /// A name is looked for in at most this many files of one folder.
 const MOST_NEIGHBOURS: usize = 64;
 
+/// Nearly every file holds these, and none declares them.
+const BUILT_IN: [&str; 12] =
+    ["string", "String", "error", "bool", "byte", "make", "append", "float32", "float64", "int32", "int64", "Task"];
+
 pub struct Modules<'a> {
     root: &'a Path,
     files: &'a [File],
     loaded: Vec<OnceLock<Option<Arc<Source>>>>,
+    /// The files whose folder was searched for a name.
+    searched: Vec<OnceLock<Option<String>>>,
     /// Files by their name without its ending. A Python package goes by its folder's name.
     by_stem: OnceLock<FxHashMap<&'a str, Vec<usize>>>,
     javascript: OnceLock<Resolver>,
@@ -55,7 +62,16 @@ fn within(folder: &str, relative: &str) -> String {
 impl<'a> Modules<'a> {
     pub fn new(root: &'a Path, files: &'a [File]) -> Self {
         let loaded = files.iter().map(|_| OnceLock::new()).collect();
-        Self { root, files, loaded, by_stem: OnceLock::new(), javascript: OnceLock::new(), workspaces: OnceLock::new() }
+        let searched = files.iter().map(|_| OnceLock::new()).collect();
+        Self {
+            root,
+            files,
+            loaded,
+            searched,
+            by_stem: OnceLock::new(),
+            javascript: OnceLock::new(),
+            workspaces: OnceLock::new(),
+        }
     }
 
     fn position(&self, path: &str) -> Option<usize> {
@@ -102,7 +118,9 @@ impl<'a> Modules<'a> {
     /// The files that may declare a name which `from` uses without importing it.
     pub fn declaring(&self, from: &Source, name: &str) -> Vec<Arc<Source>> {
         let mut found = self.named(from, name);
-        let is_shared = matches!(from.language, Language::Go | Language::Kotlin | Language::CSharp) && name.len() > 3;
+        let is_shared = matches!(from.language, Language::Go | Language::Kotlin | Language::CSharp)
+            && name.len() > 3
+            && !BUILT_IN.contains(&name);
         if found.is_empty() && is_shared {
             found = self.holding(folder_of(&from.path), ending_of(&from.path), name);
         }
@@ -133,7 +151,10 @@ impl<'a> Modules<'a> {
         let direct = inside.filter(|&index| {
             folder_of(&self.files[index].path) == folder && ending_of(&self.files[index].path) == ending
         });
-        direct.take(MOST_NEIGHBOURS).filter(|&index| self.text(index).is_some_and(|text| text.contains(name))).collect()
+        let holds = |&index: &usize| {
+            self.searched[index].get_or_init(|| self.text(index)).as_ref().is_some_and(|text| text.contains(name))
+        };
+        direct.filter(|&index| !testing::is_test(&self.files[index].path)).take(MOST_NEIGHBOURS).filter(holds).collect()
     }
 
     /// The folders that an import path can name: by a `go.mod` file, or by its last part in a project that has none.

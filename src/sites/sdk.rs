@@ -468,6 +468,7 @@ pub fn only_reads_name(function: &str) -> bool {
     ];
     const WORDS: &[&str] = &[
         "tiktoken",
+        "bpe",
         "encoding",
         "encoder",
         "tokenizer",
@@ -496,8 +497,8 @@ pub fn only_reads_name(function: &str) -> bool {
     WHOLE.contains(&squashed(function).as_str()) || words(function).iter().any(|word| WORDS.contains(&word.as_str()))
 }
 
-/// Text that makes a file worth parsing even if it holds no model ID, as it may hold a call.
-pub const SIGNS: [&str; 21] = [
+/// Names of libraries and hosts. A file that imports or addresses one may hold a call, even with no model ID in it.
+pub const LIBRARY_SIGNS: [&str; 11] = [
     "openai",
     "anthropic",
     "genai",
@@ -508,6 +509,11 @@ pub const SIGNS: [&str; 21] = [
     "langchain",
     "ai-sdk",
     "groq",
+    "together",
+];
+
+/// Text that only a call to a model has.
+pub const CALL_SIGNS: [&str; 13] = [
     "ompletions.create",
     "essages.create",
     "esponses.create",
@@ -518,7 +524,9 @@ pub const SIGNS: [&str; 21] = [
     "streamtext",
     "generateobject",
     "streamobject",
-    "together_api",
+    "bedrock-runtime",
+    "invoke_model",
+    "chat/completions",
 ];
 
 /// An SDK's helper that takes a model to look something up.

@@ -10,7 +10,7 @@ use super::{
     facts::{Builder, Facts, Kind, Name, NodeId},
     lang::{FileKind, Language},
     sdk::Host,
-    surroundings,
+    surroundings, testing,
 };
 use crate::domain::{LineIndex, Location, Span};
 
@@ -47,6 +47,7 @@ pub struct Source {
     pub text: String,
     pub facts: Facts,
     pub is_parsed: bool,
+    is_test: bool,
     lines: OnceLock<LineIndex>,
     host: OnceLock<Option<Host>>,
     ignore_marks: OnceLock<IgnoreMarks>,
@@ -63,11 +64,14 @@ struct IgnoreMarks {
 impl Source {
     pub fn new(path: &str, text: String) -> Self {
         let language = Language::of(path, &text);
-        let facts = language.lower(path, &text);
+        let is_test = testing::is_test(path);
+        // Nothing in a mocked test reaches a provider, so its IDs are mentions wherever they stand.
+        let facts = if is_test && testing::is_mocked(&text) { None } else { language.lower(path, &text) };
         Self {
             path: path.to_owned(),
             language,
             is_parsed: facts.is_some(),
+            is_test,
             facts: facts.unwrap_or_else(|| Builder::default().finish()),
             text,
             lines: OnceLock::new(),
@@ -166,32 +170,7 @@ impl Source {
         self.path.split('/').any(|folder| folders.contains(&folder))
     }
 
-    /// Tests and their fixtures name models that nothing calls.
     pub fn is_test(&self) -> bool {
-        const FOLDERS: [&str; 14] = [
-            "test",
-            "tests",
-            "__test__",
-            "__tests__",
-            "spec",
-            "e2e",
-            "fixtures",
-            "__fixtures__",
-            "testdata",
-            "mocks",
-            "__mocks__",
-            "__snapshots__",
-            "cassettes",
-            "cypress",
-        ];
-        const NAME_PARTS: [&str; 9] =
-            ["test", "tests", "spec", "mock", "mocks", "fixture", "fixtures", "stories", "conftest"];
-        let (folders, name) = self.path.rsplit_once('/').unwrap_or(("", &self.path));
-        let is_named_so = || {
-            name.split(['.', '_', '-']).any(|part| NAME_PARTS.contains(&part))
-                || name.contains("Test.")
-                || name.contains("Tests.")
-        };
-        self.is_in(&FOLDERS) || folders.contains(".Tests") || is_named_so()
+        self.is_test
     }
 }

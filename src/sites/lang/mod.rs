@@ -177,24 +177,26 @@ impl Language {
     }
 }
 
-/// The JavaScript and Python parsers recurse, and a stack overflow cannot be caught. They do so on brackets, and on chains such as `!!!…` or
-/// `a ? b : a ? b : …`, which are no deeper than the signs and words since the last comma or semicolon.
+/// The JavaScript and Python parsers recurse, and a stack overflow cannot be caught. They do so on brackets, on
+/// `else if`, and on chains such as `!!!…`, which are no deeper than the distance between commas or semicolons.
 fn is_nested_too_deeply(text: &str) -> bool {
     const MAX_BRACKETS: usize = 1000;
     const MAX_CHAIN: usize = 20_000;
-    const MAX_BRANCHES: usize = 20_000;
-    let (mut depth, mut chain, mut previous) = (0usize, 0, b' ');
-    let is_too_deep = text.bytes().any(|byte| {
-        match byte {
-            b'(' | b'[' | b'{' => depth += 1,
-            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-            b',' | b';' => chain = 0,
-            _ => {}
-        }
-        chain +=
-            usize::from(byte.is_ascii_punctuation() || byte.is_ascii_whitespace() && previous.is_ascii_alphanumeric());
-        previous = byte;
-        depth > MAX_BRACKETS || chain > MAX_CHAIN
+    let bytes = text.as_bytes();
+    // Counting by blocks lets the compiler use vector instructions.
+    let count = |block: &[u8], [a, b, c]: [u8; 3]| {
+        usize::from(block.iter().fold(0u8, |sum, &byte| sum + u8::from((byte == a) | (byte == b) | (byte == c))))
+    };
+    let mut depth = 0;
+    let has_deep_brackets = bytes.chunks(128).any(|block| {
+        depth = (depth + count(block, *b"([{")).saturating_sub(count(block, *b")]}"));
+        depth > MAX_BRACKETS
     });
-    is_too_deep || memchr::memmem::find_iter(text.as_bytes(), "else").nth(MAX_BRANCHES).is_some()
+    let is_long_chain = |run: &[u8]| {
+        run.len() > MAX_CHAIN && run.iter().filter(|byte| !byte.is_ascii_alphanumeric()).count() > MAX_CHAIN
+    };
+    has_deep_brackets
+        || bytes.len() > MAX_CHAIN
+            && (bytes.split(|byte| matches!(byte, b',' | b';')).any(is_long_chain)
+                || memchr::memmem::find_iter(bytes, "else").nth(MAX_CHAIN).is_some())
 }

@@ -2,11 +2,13 @@
 //!
 //! The answer may hold more than a run would ever see, since branches are not evaluated. Work is bounded by fuel.
 
+mod functions;
+
 use std::sync::Arc;
 
 use super::{
     constants::Constants,
-    facts::{Entry, Key, Kind, Name, NodeId, Parameter, ScopeId, TOP, field_of},
+    facts::{Entry, Key, Kind, Name, NodeId, ScopeId, TOP, field_of},
     lang::Language,
     modules::Modules,
     sdk,
@@ -17,91 +19,6 @@ use crate::domain::Span;
 const FUEL: u32 = 4000;
 const MAX_DEPTH: usize = 48;
 const MAX_TARGETS: usize = 64;
-
-/// Calls that give back their first argument, as far as we care.
-const PASS_ARGUMENT: &[&str] = &[
-    "string",
-    "from",
-    "Some",
-    "F",
-    "ModelId",
-    "Uri",
-    "json_encode",
-    "Marshal",
-    "str",
-    "String",
-    "stringify",
-    "dumps",
-    "freeze",
-    "dedent",
-    "cleandoc",
-    "useState",
-    "useRef",
-    "ref",
-    "list",
-    "tuple",
-    "sorted",
-    "reversed",
-    "Set",
-    "set",
-    "frozenset",
-    "values",
-    "choice",
-    "structuredClone",
-    "deepcopy",
-    "Field",
-];
-/// Methods that give back their receiver.
-const PASS_RECEIVER: &[&str] = &[
-    "freeze",
-    "to_s",
-    "to_json",
-    "presence",
-    "clone",
-    "getValue",
-    "asString",
-    "trimIndent",
-    "unwrap",
-    "expect",
-    "strip",
-    "trim",
-    "lstrip",
-    "rstrip",
-    "lower",
-    "toLowerCase",
-    "toString",
-    "copy",
-    "values",
-    "filter",
-    "slice",
-    "encode",
-    "to_string",
-    "to_owned",
-    "into",
-    "as_str",
-];
-/// `get(key, default)`.
-const GETTERS: [&str; 16] = [
-    "get",
-    "getenv",
-    "fetch",
-    "pop",
-    "setdefault",
-    "getOrDefault",
-    "getProperty",
-    "Getenv",
-    "env",
-    "config",
-    "GetEnvironmentVariable",
-    "GetValue",
-    "GetValueOrDefault",
-    "var",
-    "LookupEnv",
-    "getString",
-];
-const FORMATTERS: [&str; 5] = ["format", "formatted", "Format", "Sprintf", "sprintf"];
-/// `value.orElse(default)`.
-const DEFAULTERS: [&str; 7] = ["default", "orElse", "unwrap_or", "unwrap_or_else", "or_else", "catch", "orElseGet"];
 
 /// A node in some file.
 #[derive(Clone)]
@@ -415,7 +332,7 @@ impl<'a> Resolver<'a> {
 
     fn external_member(&mut self, external: &External, name: &str) -> Vec<Target> {
         if let Some(parse) = external.calls.last().filter(|call| call.method().starts_with("parse_")) {
-            return flag_default(parse, "add_argument", name)
+            return functions::flag_default(parse, "add_argument", name)
                 .map_or(vec![Target::Unknown], |default| self.resolve(&default));
         }
         let mut longer = external.clone();
@@ -499,122 +416,4 @@ impl<'a> Resolver<'a> {
             _ => vec![Target::Unknown],
         }
     }
-
-    fn parameter(&mut self, node: &Ref, parameter: &Parameter) -> Vec<Target> {
-        let source = &node.source;
-        let given = |call: &Ref| call.named(&parameter.name).or_else(|| call.positional(parameter.position?));
-        let default =
-            parameter.default.map(|default| node.at(default)).or_else(|| flag_default(node, "option", &parameter.name));
-        let frame =
-            self.frames.iter().rfind(|(scope, of, _)| *scope == parameter.function && *of == Arc::as_ptr(source));
-        if let Some(value) = frame.and_then(|(_, _, call)| given(call).or(default.clone())) {
-            return self.resolve(&value);
-        }
-        let function = source.facts.scope(parameter.function).name.clone();
-        let callers = source.calls_to(&function).iter().take(MAX_TARGETS).filter_map(|&id| given(&node.at(id)));
-        let values: Vec<_> = default.into_iter().chain(callers).chain(iterated(node, parameter)).collect();
-        let mut found: Vec<_> = values.iter().flat_map(|value| self.resolve(value)).collect();
-        // `list.map(item => …)` gave the whole list.
-        if iterated(node, parameter).is_some() {
-            found = found.iter().flat_map(|list| self.items(list)).collect();
-        }
-        if let Some(class) = parameter.class {
-            let classes = self.resolve(&node.at(class)).into_iter();
-            found.extend(
-                classes
-                    .filter(|class| !matches!(class, Target::External(External { module, .. }) if module.is_empty())),
-            );
-        }
-        found.push(Target::Input(Input::Argument {
-            function,
-            name: parameter.name.clone(),
-            position: parameter.position,
-        }));
-        found
-    }
-
-    fn call(&mut self, call: &Ref, callee: &Ref) -> Vec<Target> {
-        let method = call.method();
-        let receiver = call.receiver();
-        let (first, default) = (call.positional(0), call.named("default").or_else(|| call.named("defaultValue")));
-        match (&receiver, &first) {
-            (_, Some(key)) if GETTERS.contains(&method) && (receiver.is_some() || method != "fetch") => {
-                let mut found = match (call.source.facts.text(key.id), &receiver) {
-                    (Some(name), _) if reads_environment(call, method) => {
-                        vec![Target::Input(Input::Env(name.into()))]
-                    }
-                    (_, Some(receiver)) => self.index(receiver, key),
-                    _ => vec![Target::Unknown],
-                };
-                found.extend(call.positional(1).or(default).into_iter().flat_map(|default| self.resolve(&default)));
-                return found;
-            }
-            (Some(receiver), Some(default)) if DEFAULTERS.contains(&method) => {
-                let own = self.resolve(receiver).into_iter().filter(|target| !matches!(target, Target::External(_)));
-                return own.collect::<Vec<_>>().into_iter().chain(self.returned(default)).collect();
-            }
-            _ if FORMATTERS.contains(&method) => return vec![Target::Node(call.clone())],
-            (_, Some(argument)) if PASS_ARGUMENT.contains(&method) => return self.resolve(argument),
-            (Some(receiver), _) if PASS_RECEIVER.contains(&method) => return self.resolve(receiver),
-            _ => {}
-        }
-        if let Some(default) = default {
-            return self.resolve(&default);
-        }
-        let mut found = Vec::new();
-        for target in self.resolve(callee) {
-            match target {
-                Target::External(mut external) => {
-                    external.calls.push(call.clone());
-                    found.push(Target::External(external));
-                }
-                Target::Node(ref function) if let Kind::Function(scope) = function.kind() => {
-                    self.frames.push((*scope, Arc::as_ptr(&function.source), call.clone()));
-                    found.extend(self.all(&function.source, &function.source.facts.scope(*scope).returns));
-                    self.frames.pop();
-                }
-                Target::Node(ref class) if matches!(class.kind(), Kind::Class(_)) => found.push(target),
-                _ => found.push(Target::Unknown),
-            }
-        }
-        found
-    }
-
-    /// A value, or what it returns if it is a closure.
-    fn returned(&mut self, node: &Ref) -> Vec<Target> {
-        match node.kind() {
-            Kind::Function(scope) => self.all(&node.source, &node.source.facts.scope(*scope).returns),
-            _ => self.resolve(node),
-        }
-    }
-}
-
-/// The default of a command line flag that `near`'s file declares: `add_argument("--model", default=…)`.
-fn flag_default(near: &Ref, declarer: &str, name: &str) -> Option<Ref> {
-    let declares = |call: &Ref| {
-        let mut texts = call.entries().iter().filter_map(|entry| call.source.facts.text(entry.value));
-        texts.any(|text| text.trim_start_matches('-').replace('-', "_") == name)
-    };
-    near.source.calls_to(declarer).iter().map(|&id| near.at(id)).find(declares)?.named("default")
-}
-
-/// The list in `list.map(parameter => …)`.
-fn iterated(node: &Ref, parameter: &Parameter) -> Option<Ref> {
-    let facts = &node.source.facts;
-    let is_this_callback = |call: &Ref| {
-        call.positional(0)
-            .is_some_and(|first| matches!(first.kind(), Kind::Function(scope) if *scope == parameter.function))
-    };
-    if parameter.position != Some(0) || !facts.scope(parameter.function).name.is_empty() {
-        return None;
-    }
-    let calls = ["map", "forEach", "flatMap"].into_iter().flat_map(|method| node.source.calls_to(method));
-    calls.map(|&id| node.at(id)).find(is_this_callback)?.receiver()
-}
-
-fn reads_environment(call: &Ref, method: &str) -> bool {
-    let lowered = method.to_ascii_lowercase();
-    lowered.ends_with("env")
-        || lowered.contains("environment")
-        || method == "var" && call.source.language == Language::Rust
 }
