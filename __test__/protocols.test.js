@@ -2,6 +2,7 @@
 'use strict';
 
 const assert = require('node:assert/strict');
+const { createHash, createHmac } = require('node:crypto');
 const { test } = require('node:test');
 const { Project } = require('./support/cli.js');
 const { KEY, provider, suite } = require('./support/server.js');
@@ -22,9 +23,9 @@ const rich = {
   params: { temperature: 0.2, stop: 'END', seed: 4 },
 };
 
-async function sent(t, model, more = {}) {
+async function sent(t, model, more = {}, moreEnv = {}) {
   const { env, requests } = await provider(t);
-  const report = await new Project(suite(1, { ...rich, ...more }), env).json(`baseline --model ${model} --yes`);
+  const report = await new Project(suite(1, { ...rich, ...more }), env).json(`baseline --model ${model} --yes --allow-unknown-prices --max-usd 99`, moreEnv);
   assert.equal(report.baseline.pass_rate, 1);
   return { ...requests[0], adaptations: report.baseline.adaptations };
 }
@@ -53,7 +54,7 @@ test('OpenAI Chat', async (t) => {
 test('OpenRouter', async (t) => {
   const { path, body } = await sent(t, 'openrouter:openai/gpt-5.4', { params: { ...rich.params, reasoning_effort: 'low' } });
   assert.equal(path, '/api/v1/chat/completions');
-  assert.deepEqual(body, { model: 'openai/gpt-5.4', ...chatBody, reasoning: { effort: 'low' } });
+  assert.deepEqual(body, { model: 'openai/gpt-5.4', ...chatBody, reasoning: { effort: 'low' }, provider: { require_parameters: true } });
 });
 
 test('a reasoning model gets its own name for the cap, and no parameter that it rejects', async (t) => {
@@ -125,4 +126,87 @@ test('Gemini', async (t) => {
 test('a case replays only up to its decision point', async (t) => {
   const { body } = await sent(t, 'gpt-4o', { messages: [...rich.messages, { role: 'assistant', content: 'The logged answer.' }] });
   assert.deepEqual(body.messages, chatBody.messages.slice(0, 2));
+});
+
+const HAIKU_ON_BEDROCK = 'aws-bedrock:us.anthropic.claude-haiku-4-5-20251001-v1:0';
+
+test('Anthropic, under the current API version when the case sets no sampling', async (t) => {
+  const { headers } = await sent(t, 'claude-sonnet-5-5');
+  assert.equal(headers['anthropic-version'], '2026-10-21');
+});
+
+test('Bedrock Converse', async (t) => {
+  const { path, headers, body } = await sent(t, HAIKU_ON_BEDROCK);
+  assert.deepEqual([path, headers.authorization], ['/model/us.anthropic.claude-haiku-4-5-20251001-v1%3A0/converse', `Bearer ${KEY}`]);
+  const closed = '{"type":"object","properties":{"pattern":{"type":"string"}},"additionalProperties":false}';
+  assert.deepEqual(body, {
+    system: [{ text: 'Be brief.' }],
+    messages: [
+      { role: 'user', content: [{ text: 'question 0' }, { image: { format: 'png', source: { bytes: png } } }] },
+      { role: 'assistant', content: [{ toolUse: { toolUseId: 'call_1', name: 'track', input: { parcel: 88 } } }] },
+      { role: 'user', content: [{ toolResult: { toolUseId: 'call_1', content: [{ text: 'in transit' }] } }] },
+    ],
+    inferenceConfig: { maxTokens: 77, temperature: 0.2, stopSequences: ['END'] },
+    toolConfig: { tools: [{ toolSpec: { name: 'track', description: 'Finds a parcel.', inputSchema: { json: parameters } } }] },
+    outputConfig: { textFormat: { type: 'json_schema', structure: { jsonSchema: { name: 'response', schema: closed } } } },
+  });
+});
+
+const sha256 = (text) => createHash('sha256').update(text).digest('hex');
+const hmac = (key, text) => createHmac('sha256', key).update(text).digest();
+
+test("Bedrock's signature is the one that Node's crypto computes", async (t) => {
+  const keys = { AWS_BEARER_TOKEN_BEDROCK: '', AWS_ACCESS_KEY_ID: 'someone', AWS_SECRET_ACCESS_KEY: KEY, AWS_SESSION_TOKEN: 'session', AWS_REGION: 'eu-west-1' };
+  const { path, headers, text } = await sent(t, HAIKU_ON_BEDROCK, {}, keys);
+  const names = ['host', 'x-amz-date', 'x-amz-security-token'];
+  const scope = [headers['x-amz-date'].slice(0, 8), 'eu-west-1', 'bedrock', 'aws4_request'];
+  const canonical = ['POST', path.replaceAll('%', '%25'), '', ...names.map((name) => `${name}:${headers[name]}`), '', names.join(';'), sha256(text)];
+  const signed = ['AWS4-HMAC-SHA256', headers['x-amz-date'], scope.join('/'), sha256(canonical.join('\n'))].join('\n');
+  const signature = hmac(scope.reduce(hmac, `AWS4${KEY}`), signed).toString('hex');
+  assert.equal(headers.authorization, `AWS4-HMAC-SHA256 Credential=someone/${scope.join('/')}, SignedHeaders=${names.join(';')}, Signature=${signature}`);
+});
+
+test('Vertex takes the bodies of Gemini and Claude', async (t) => {
+  const place = '/v1/projects/shop/locations/global/publishers';
+  const gemini = await sent(t, 'google-vertex:gemini-3.8-flash');
+  assert.deepEqual([gemini.path, gemini.headers.authorization], [`${place}/google/models/gemini-3.8-flash:generateContent`, `Bearer ${KEY}`]);
+  assert.deepEqual(gemini.body, (await sent(t, 'gemini-3.8-flash')).body);
+  const claude = await sent(t, 'google-vertex:claude-sonnet-4-6');
+  const { model, ...rest } = (await sent(t, 'claude-sonnet-4-6')).body;
+  assert.equal(claude.path, `${place}/anthropic/models/${model}:rawPredict`);
+  assert.deepEqual(claude.body, { anthropic_version: 'vertex-2023-10-16', ...rest });
+});
+
+test('Azure, by either URL, and by deployment', async (t) => {
+  const current = await sent(t, 'azure-foundry:gpt-4o', {}, { SWAPCHECK_AZURE_DEPLOYMENTS: 'gpt-4o-mini=small, gpt-4o=chat' });
+  assert.deepEqual([current.path, current.headers['api-key']], ['/openai/v1/chat/completions', KEY]);
+  assert.deepEqual(current.body, { model: 'chat', ...chatBody });
+  const older = await sent(t, 'azure-foundry:gpt-4o', {}, { OPENAI_API_VERSION: '2024-10-21' });
+  assert.equal(older.path, '/openai/deployments/gpt-4o/chat/completions?api-version=2024-10-21');
+  const claude = await sent(t, 'azure-foundry:claude-sonnet-4-6');
+  assert.deepEqual([claude.path, claude.headers['x-api-key']], ['/anthropic/v1/messages', KEY]);
+});
+
+test('the compatible hosts differ from Chat only where they must', async (t) => {
+  for (const name of ['xai-api:grok-3', 'together-api:acme/plain', 'cohere-api:command-a-03-2025']) {
+    const { body, headers } = await sent(t, name);
+    assert.deepEqual([body, headers.authorization], [{ model: name.split(':')[1], ...chatBody }, `Bearer ${KEY}`]);
+  }
+  const { max_tokens, ...uncapped } = chatBody;
+  assert.deepEqual((await sent(t, 'groq-api:openai/gpt-oss-20b')).body, { model: 'openai/gpt-oss-20b', ...uncapped, max_completion_tokens: max_tokens });
+  assert.deepEqual((await sent(t, 'deepseek-api:deepseek-v4-flash')).body.messages[2], { ...chatBody.messages[2], reasoning_content: '' });
+  const [call, result] = (await sent(t, 'mistral-api:mistral-small-latest')).body.messages.slice(2);
+  assert.match(call.tool_calls[0].id, /^[a-zA-Z0-9]{9}$/);
+  assert.equal(result.tool_call_id, call.tool_calls[0].id);
+});
+
+test('a reasoning setting is sent in the form that the model takes', async (t) => {
+  const body = async (model, params) => (await sent(t, model, { params, max_tokens: 20_000 })).body;
+  assert.deepEqual((await body('claude-haiku-4-5', { reasoning_effort: 'medium' })).thinking, { type: 'enabled', budget_tokens: 8192 });
+  assert.deepEqual((await body(HAIKU_ON_BEDROCK, { reasoning_effort: 'low' })).additionalModelRequestFields, { thinking: { type: 'enabled', budget_tokens: 2048 } });
+  assert.deepEqual((await body('gemini-2.5-flash', { reasoning_effort: 'none' })).generationConfig.thinkingConfig, { thinkingBudget: 0 });
+  assert.deepEqual((await body('gemini-3.8-flash', { thinking_budget: 4000 })).generationConfig.thinkingConfig, { thinkingLevel: 'MEDIUM' });
+  const adaptive = await body('claude-sonnet-5-5', { thinking_budget: 12_000 });
+  assert.deepEqual([adaptive.thinking, adaptive.output_config.effort], [{ type: 'adaptive' }, 'high']);
+  assert.equal((await body('gpt-4o', { reasoning_effort: 'high' })).reasoning_effort, undefined);
 });

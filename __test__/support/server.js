@@ -64,7 +64,25 @@ const DIALECTS = {
   }),
 };
 
+DIALECTS[':rawPredict'] = DIALECTS['/messages'];
+DIALECTS['/converse'] = ({ text, tool, tokens }) => ({
+  output: { message: { role: 'assistant', content: [tool ? { toolUse: { toolUseId: 'call_1', name: tool.name, input: tool.args } } : { text }] } },
+  stopReason: tool ? 'tool_use' : 'end_turn',
+  usage: { inputTokens: 20, outputTokens: tokens },
+});
+
 const KEY = 'test-key-4f9a1c7e2b';
+
+/** The variables that send every route to one server. */
+function everyRoute(url) {
+  const bases = { OPENROUTER: `${url}/api/v1` };
+  for (const vendor of ['OPENAI', 'LOCAL', 'MISTRAL', 'XAI', 'GROQ', 'DEEPSEEK', 'TOGETHER', 'COHERE']) bases[vendor] = `${url}/v1`;
+  for (const vendor of ['ANTHROPIC', 'GEMINI', 'BEDROCK', 'VERTEX', 'AZURE']) bases[vendor] = url;
+  const env = { AWS_BEARER_TOKEN_BEDROCK: KEY, GOOGLE_OAUTH_ACCESS_TOKEN: KEY, GOOGLE_CLOUD_PROJECT: 'shop' };
+  for (const [vendor, base] of Object.entries(bases)) env[`SWAPCHECK_${vendor}_BASE_URL`] = base;
+  for (const vendor of [...Object.keys(bases), 'AZURE_OPENAI', 'ANTHROPIC_FOUNDRY']) env[`${vendor}_API_KEY`] = KEY;
+  return env;
+}
 
 /**
  * A provider for every route. `answer` gets `{ model, topic, nth, request }`: `topic` is the case's number,
@@ -85,18 +103,7 @@ async function provider(t, answer = () => 'yes') {
     const [, dialect] = Object.entries(DIALECTS).find(([ending]) => request.path.split('?')[0].endsWith(ending));
     return { body: dialect({ model, id: `reply-${replies++}`, tokens: 10, ...(typeof given === 'string' ? { text: given } : given) }) };
   });
-  const env = {
-    SWAPCHECK_OPENAI_BASE_URL: `${server.url}/v1`,
-    SWAPCHECK_OPENROUTER_BASE_URL: `${server.url}/api/v1`,
-    SWAPCHECK_LOCAL_BASE_URL: `${server.url}/v1`,
-    SWAPCHECK_ANTHROPIC_BASE_URL: server.url,
-    SWAPCHECK_GEMINI_BASE_URL: server.url,
-    OPENAI_API_KEY: KEY,
-    OPENROUTER_API_KEY: KEY,
-    ANTHROPIC_API_KEY: KEY,
-    GEMINI_API_KEY: KEY,
-  };
-  return { ...server, env };
+  return { ...server, env: everyRoute(server.url) };
 }
 
 /** A case file of `count` cases, each of which passes on "yes". */
@@ -112,4 +119,4 @@ function suite(count, more = {}) {
   return { 'swapcheck/cases/suite.json': { version: 1, cases } };
 }
 
-module.exports = { KEY, provider, serve, suite };
+module.exports = { KEY, everyRoute, provider, serve, suite };

@@ -60,6 +60,12 @@ impl Case {
         self.model.as_deref()?.parse().ok()
     }
 
+    /// Stands for what is sent and how it is graded. A case keeps it when it is renamed or moved.
+    pub fn key(&self) -> String {
+        let Prompt { messages, tools, response_format, max_tokens, params } = self.prompt();
+        crate::domain::hash::hash16(&(messages, tools, response_format, max_tokens, params, &self.checks))
+    }
+
     pub fn is_for(&self, id: &str, route: Route) -> bool {
         self.model_name().is_none_or(|name| name.id == id && name.route.is_none_or(|own| own == route))
     }

@@ -219,6 +219,15 @@ pub struct Spending {
     /// The most calls to one host at once [default: 32]
     #[arg(long, value_name = "N")]
     pub concurrency: Option<Bounded<1, 512>>,
+    /// How long one attempt may take [default: 600]
+    #[arg(long, value_name = "SECONDS")]
+    pub timeout: Option<Bounded<1, 7200>>,
+    /// Go on from an interrupted run, and pay only for what it did not get
+    #[arg(long)]
+    pub resume: bool,
+    /// Call the current model again, and leave its stored baseline unread
+    #[arg(long)]
+    pub refresh: bool,
     /// Seeds the statistics; it is never sent to a model
     #[arg(long, value_name = "N")]
     pub seed: Option<u32>,

@@ -33,6 +33,9 @@ impl Spending {
             concurrency: self.concurrency.map(|calls| calls.0),
             seed: self.seed.map(Into::into),
             judge: self.judge,
+            timeout: self.timeout.map(|seconds| Duration::from_secs(seconds.0 as u64)),
+            resume: self.resume,
+            refresh: self.refresh,
             allow_unknown_prices: self.allow_unknown_prices,
         }
     }
@@ -42,7 +45,7 @@ pub fn run(context: &Context, request: &TrialRequest, terminal: &Terminal, has_c
     let plan = ops::trial::plan(context, request)?;
     let limit = plan.quote.budget_usd;
     terminal.tell(&(render::quote(&plan.quote) + "\n"));
-    match has_consent
+    match (has_consent || plan.makes_no_call())
         .then_some(true)
         .or_else(|| terminal.confirm(&format!("Send the cases to these hosts, and spend up to {limit}?")))
     {

@@ -67,7 +67,7 @@ impl Found {
         }
         let (mut candidates, mut first_problem) = (Vec::new(), None);
         for entry in self.shortlist.iter().filter(|entry| entry.cost.is_some()) {
-            match providers::check_access(entry.route, &context.env) {
+            match providers::check_access(entry.route, &entry.model, &context.env) {
                 Ok(()) => candidates.push(ModelName { route: Some(entry.route), id: entry.model.clone() }),
                 Err(problem) => {
                     self.notes.push(format!("{} was not tested: {}.", entry.model, problem.message));

@@ -1,6 +1,6 @@
 //! `baseline`, `test` and `report`. A paid operation is planned and quoted first, and runs only once approved.
 
-use std::{cell::Cell, collections::BTreeSet, path::Path};
+use std::{cell::Cell, collections::BTreeSet, path::Path, time::Duration};
 
 use serde::{Serialize, Serializer, ser::SerializeMap};
 use serde_json::Value;
@@ -11,18 +11,25 @@ use crate::{
     domain::{Error, ModelName, Result, Route, Usd, hash::hash16, words},
     exposure::{Inventory, wording},
     net,
-    project::{REPORTS_FOLDER, disk, lock::Lock, to_json},
-    providers::Target,
+    project::{
+        REPORTS_FOLDER, disk,
+        lock::{self, Lock},
+        to_json,
+    },
+    providers::{Limits, Target},
     registry::{Deployment, ModelKind, ids},
     shortlist::check_policy,
     sites::Depth,
     trial::{
         Progress, Quote, Sampling, Settings, Trial,
+        baseline::Baseline,
+        journal::Journal,
         report::{self, Report},
     },
 };
 
 const DEFAULT_CONCURRENCY: usize = 32;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Default)]
 pub struct TrialRequest {
@@ -39,12 +46,19 @@ pub struct TrialRequest {
     pub seed: Option<u64>,
     pub judge: Option<ModelName>,
     pub allow_unknown_prices: bool,
+    pub timeout: Option<Duration>,
+    pub resume: bool,
+    /// Leaves the stored baseline unread.
+    pub refresh: bool,
 }
 
 pub struct Plan {
     context: Context,
     workspace: Workspace,
     trial: Trial,
+    baseline: Baseline,
+    journal: Journal,
+    is_resumed: bool,
     pub quote: Quote,
 }
 
@@ -113,12 +127,17 @@ pub fn plan(context: &Context, request: &TrialRequest) -> Result<Plan> {
         return Err(Error::usage(format!("no accepted case is for {}", current.id)).help(cure));
     }
 
-    let mut targets = vec![target(context, &workspace, request, &current.id, route)?];
+    let mut targets = vec![target(context, &workspace, &current.id, route)?];
+    // A retired model often has no price left, and a test can do without calling it.
+    targets[0].is_called = request.candidates.is_empty()
+        || targets[0].price.is_some()
+        || request.allow_unknown_prices
+        || !targets[0].has_ended(workspace.today);
     let mut notes = Vec::new();
     for name in &request.candidates {
         let route =
             name.route.or(request.route).unwrap_or_else(|| candidate_route(&workspace, &name.id, targets[0].route));
-        let candidate = target(context, &workspace, request, &name.id, route)?;
+        let candidate = target(context, &workspace, &name.id, route)?;
         if let Some(model) = registry.resolve(&Deployment::new(candidate.route, &candidate.id)).model {
             let unverified =
                 check_policy(&project.config.policy, &model, candidate.price.as_ref()).map_err(|broken| {
@@ -139,20 +158,47 @@ pub fn plan(context: &Context, request: &TrialRequest) -> Result<Plan> {
         }
     }
 
+    if let Some(unpriced) =
+        targets.iter().find(|target| target.is_called && target.price.is_none() && !request.allow_unknown_prices)
+    {
+        return Err(no_price(unpriced, &workspace));
+    }
+
+    let journal = Journal::of(project, &targets)?;
+    let mut earlier = journal.entries();
+    let (answers, spent) =
+        (words::count(earlier.len(), "call"), earlier.iter().map(|entry| entry.run.cost_usd).sum::<Usd>());
+    match (request.resume, earlier.is_empty()) {
+        (true, true) => notes.push("There is no interrupted run of these models, so this one starts anew.".to_owned()),
+        (true, false) => notes.push(format!("Resuming after {answers}. Their {spent} counts toward the limit.")),
+        (false, false) => {
+            notes.push(format!("An interrupted run made {answers}, for {spent}. --resume would reuse them."))
+        }
+        (false, true) => {}
+    }
+    earlier.retain(|_| request.resume);
     let settings = Settings {
         runs: request.runs.unwrap_or(project.config.runs.0),
         sampling: request.sampling,
-        limit,
-        concurrency: request.concurrency.unwrap_or(DEFAULT_CONCURRENCY),
+        limits: Limits {
+            usd: limit,
+            concurrency: request.concurrency.unwrap_or(DEFAULT_CONCURRENCY),
+            timeout: request.timeout.unwrap_or(DEFAULT_TIMEOUT),
+        },
         // Small enough for every JSON reader to keep exactly.
-        seed: request.seed.unwrap_or_else(|| rand::random::<u32>().into()),
+        seed: request.seed.or(earlier.first().map(|entry| entry.seed)).unwrap_or_else(|| rand::random::<u32>().into()),
         today: workspace.today,
         includes_text: project.config.include_text_in_reports,
     };
-    let trial = Trial::new(targets, cases, settings)?;
+    let baseline = Baseline::read(project, targets[0].route, &targets[0].id)?;
+    let mut trial = Trial::new(targets, cases, settings)?;
+    if !request.refresh {
+        trial.reuse(&baseline);
+    }
+    trial.resume(earlier);
     let mut quote = trial.quote();
     quote.notes.extend(notes.into_iter().chain(workspace.provenance().warnings));
-    Ok(Plan { context: context.clone(), workspace, trial, quote })
+    Ok(Plan { context: context.clone(), workspace, trial, baseline, journal, is_resumed: request.resume, quote })
 }
 
 fn require_cases(suite: &Suite, folder: &str) -> Result<()> {
@@ -211,7 +257,7 @@ fn candidate_route(workspace: &Workspace, id: &str, current: Route) -> Route {
     if stays { current } else { likely }
 }
 
-fn target(context: &Context, workspace: &Workspace, request: &TrialRequest, id: &str, route: Route) -> Result<Target> {
+fn target(context: &Context, workspace: &Workspace, id: &str, route: Route) -> Result<Target> {
     let registry = &workspace.registry;
     let route = match route {
         Route::Unknown if context.env.get("SWAPCHECK_OPENAI_BASE_URL").is_some() => Route::OpenAi,
@@ -222,17 +268,22 @@ fn target(context: &Context, workspace: &Workspace, request: &TrialRequest, id: 
     if !matches!(kind, ModelKind::Chat | ModelKind::Moderation | ModelKind::Other) && route != Route::Local {
         return Err(Error::usage(format!("{id} is for {kind}, and cases are chat requests")).help("name a chat model"));
     }
-    let target = Target::new(route, id, registry, &context.env, workspace.today)?;
-    if target.price.is_none() && !request.allow_unknown_prices {
-        let near = registry.suggestions(id).into_iter().find(|near| *near != id && registry.routes_of(id).is_empty());
-        let typo = near.map(|near| format!("did you mean {near}? If not, ")).unwrap_or_default();
-        return Err(Error::usage(format!("no price is known for {id} on {route}, so the budget could not be kept"))
-            .help(format!("{typo}give its price in swapcheck/registry.yaml, or pass --allow-unknown-prices")));
-    }
-    Ok(target)
+    Target::new(route, id, registry, &context.env, workspace.today)
+}
+
+fn no_price(Target { id, route, .. }: &Target, Workspace { registry, .. }: &Workspace) -> Error {
+    let near = registry.suggestions(id).into_iter().find(|near| near != id && registry.routes_of(id).is_empty());
+    let typo = near.map(|near| format!("did you mean {near}? If not, ")).unwrap_or_default();
+    Error::usage(format!("no price is known for {id} on {route}, so the budget could not be kept"))
+        .help(format!("{typo}give its price in swapcheck/registry.yaml, or pass --allow-unknown-prices"))
 }
 
 impl Plan {
+    /// A baseline that is stored in full.
+    pub fn makes_no_call(&self) -> bool {
+        self.quote.first_round_calls == 0 && self.quote.models.len() == 1
+    }
+
     pub fn approve(self) -> Approved {
         Approved(self)
     }
@@ -241,11 +292,12 @@ impl Plan {
 impl Approved {
     /// Runs until done, or until `stop` resolves.
     pub fn run(self, on_progress: &dyn Fn(Progress), stop: impl Future<Output = ()>) -> Result<Reported> {
-        let Plan { context, workspace, trial, .. } = self.0;
+        let Plan { context, workspace, trial, mut baseline, journal, is_resumed, .. } = self.0;
         // Found out now, and not after the money is spent.
         let probe = format!("{REPORTS_FOLDER}/report.json");
         disk::Staged::new(&workspace.project.path(&probe)?, b"")
             .map_err(|error| disk::write_error(REPORTS_FOLDER, &error))?;
+        let journal = journal.open(&workspace.project, is_resumed)?;
         let spent = Cell::new(Usd::ZERO);
         let track = |progress: Progress| {
             spent.set(progress.spent);
@@ -254,10 +306,22 @@ impl Approved {
         let mut report = net::block_on(async {
             tokio::select! {
                 biased;
-                () = stop => Err(Error::interrupted(format!("stopped after spending {}, and the calls that were in flight", spent.get()))),
-                report = trial.run(&context.env, &track) => report,
+                () = stop => Err(Error::interrupted(format!("stopped after spending {}, and the calls that were in flight", spent.get())).help("add --resume to go on without paying twice")),
+                report = trial.run(&context.env, &journal, &track) => report,
             }
         })?;
+        let is_baseline = report.candidates.is_empty();
+        let is_sound = report.baseline.as_ref().is_some_and(|measured| measured.problem.is_none());
+        let mut is_kept = !report.stopped_early;
+        if is_baseline && is_sound && trial.store(&report, &mut baseline) {
+            let stored = save_baseline(&context, &workspace, &baseline, &trial.targets()[0]);
+            report
+                .limits
+                .extend(stored.as_ref().err().map(|error| format!("The baseline was not saved in full: {error}.")));
+            is_kept = stored.is_ok();
+        }
+        report.baseline_path =
+            (is_baseline && is_sound && is_kept || report.runs.iter().any(|run| run.stored)).then(|| baseline.path());
         let registry = workspace.provenance();
         report.created_at = context.now.to_string();
         report.registry_generated_at = registry.generated_at.to_string();
@@ -266,8 +330,25 @@ impl Approved {
         let path = format!("{REPORTS_FOLDER}/{}.json", report.id);
         let saved = workspace.project.write(&path, &context.env.mask(&to_json(&report)));
         report.limits.extend(saved.as_ref().err().map(|error| format!("This report was not saved: {error}.")));
+        if is_kept && saved.is_ok() {
+            journal.discard();
+        }
         Ok(Reported { report, path: saved.ok().map(|()| path), stored: None })
     }
+}
+
+/// Writes it, and names it in the model's entry of the lock.
+fn save_baseline(context: &Context, workspace: &Workspace, baseline: &Baseline, target: &Target) -> Result<()> {
+    let project = &workspace.project;
+    project.write(&baseline.path(), &context.env.mask(&to_json(baseline)))?;
+    if Lock::read(project)?.is_none() {
+        super::scan::scan(context, true)?;
+    }
+    let Some(mut lock) = Lock::read(project)? else { return Ok(()) };
+    for entry in lock.models.iter_mut().filter(|entry| (&entry.id, entry.route) == (&target.id, target.route)) {
+        (entry.baseline, entry.verified_at) = (Some(baseline.hash()), Some(workspace.today.to_string()));
+    }
+    project.write(lock::FILE_NAME, &lock.text())
 }
 
 pub fn report(context: &Context, file: &Path) -> Result<Reported> {

@@ -21,8 +21,8 @@ pub struct Reservation<'a> {
 }
 
 impl Budget {
-    pub fn new(limit: Usd) -> Self {
-        Self { limit, spent: Cell::default(), reserved: Cell::default(), settled: Notify::new() }
+    pub fn new(limit: Usd, spent: Usd) -> Self {
+        Self { limit, spent: Cell::new(spent), reserved: Cell::default(), settled: Notify::new() }
     }
 
     pub fn spent(&self) -> Usd {

@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 use super::{
     Request, Target,
     budget::Budget,
-    failure::{Failure, Setback},
+    failure::{Cause, Failure, Setback},
     gate::Gate,
 };
 use crate::{
@@ -26,10 +26,19 @@ const MAX_RATE_LIMITED_ATTEMPTS: u32 = 8;
 const FIRST_BACKOFF: Duration = Duration::from_millis(400);
 /// A longer wait than this is an outage, not a rate limit.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
-const CALL_TIMEOUT: Duration = Duration::from_secs(600);
+
 const MAX_REPLY_BYTES: usize = 16 << 20;
 /// After this many calls in a row have used up their retries, the model is left alone.
 const OUTAGE_AFTER: usize = 12;
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub usd: Usd,
+    /// Calls to one host at once.
+    pub concurrency: usize,
+    /// For one attempt.
+    pub timeout: Duration,
+}
 
 pub struct Answer {
     pub outcome: Result<Reply, Failure>,
@@ -60,24 +69,33 @@ pub struct Client<'a> {
     hosts: HashMap<String, Host>,
     health: Vec<Health>,
     budget: Budget,
+    timeout: Duration,
     attempts: Cell<usize>,
     is_stopped: Cell<bool>,
 }
 
 impl<'a> Client<'a> {
-    pub fn new(targets: &'a [Target], env: &Env, limit: Usd, concurrency: usize) -> Result<Self> {
+    pub fn new(targets: &'a [Target], env: &Env, limits: Limits, spent_before: Usd) -> Result<Self> {
         let mut hosts = HashMap::new();
         for target in targets {
             if let std::collections::hash_map::Entry::Vacant(slot) = hosts.entry(target.host()) {
-                slot.insert(Host { http: net::client(env, &target.endpoint.base)?, gate: Gate::new(concurrency) });
+                slot.insert(Host {
+                    http: net::client(env, &target.endpoint.base)?,
+                    gate: Gate::new(limits.concurrency),
+                });
             }
         }
-        let health = targets.iter().map(|_| Health::default()).collect();
+        let retired = || Failure::ModelGone(Cause::plain("it is retired"));
+        let health = targets
+            .iter()
+            .map(|target| Health { closed: RefCell::new((!target.is_called).then(retired)), ..Health::default() })
+            .collect();
         Ok(Self {
             targets,
             hosts,
             health,
-            budget: Budget::new(limit),
+            budget: Budget::new(limits.usd, spent_before),
+            timeout: limits.timeout,
             attempts: Cell::new(0),
             is_stopped: Cell::new(false),
         })
@@ -97,6 +115,11 @@ impl<'a> Client<'a> {
         self.health[target].closed.borrow().clone()
     }
 
+    /// Sends this target no more calls.
+    pub fn close(&self, target: usize, why: Failure) {
+        self.health[target].closed.borrow_mut().get_or_insert(why);
+    }
+
     pub async fn call(&self, target: usize, request: &Request) -> Answer {
         let mut probe = None;
         self.health[target]
@@ -114,17 +137,21 @@ impl<'a> Client<'a> {
         let host = &self.hosts[&target.host()];
         let mut answer = Answer { outcome: Err(Failure::Stopped), cost: Usd::ZERO, latency: Duration::ZERO };
         for attempt in 1.. {
+            let is_closed = || self.is_stopped.get() || health.closed.borrow().is_some();
+            if is_closed() {
+                return answer;
+            }
             let pass = host.gate.enter().await;
             let Some(reservation) = self.budget.reserve(request.worst_case + health.overrun.get()).await else {
                 return Answer { outcome: Err(Failure::OverBudget), ..answer };
             };
-            if self.is_stopped.get() || health.closed.borrow().is_some() {
+            if is_closed() {
                 reservation.settle(Usd::ZERO);
                 return answer;
             }
             self.attempts.set(self.attempts.get() + 1);
             let started = Instant::now();
-            let sent = send(&host.http, target, request).await;
+            let sent = send(&host.http, target, request, self.timeout).await;
             answer.latency = started.elapsed();
             let charge = match &sent {
                 // A server that reports no usage still bills something.
@@ -171,7 +198,7 @@ impl<'a> Client<'a> {
                 self.is_stopped.set(true);
                 true
             }
-            Failure::ModelGone(_) => true,
+            Failure::ModelGone(_) | Failure::Rerouted(_) => true,
             Failure::Unavailable(_) => {
                 health.failures_in_a_row.replace(health.failures_in_a_row.get() + 1) + 1 >= OUTAGE_AFTER
             }
@@ -184,12 +211,16 @@ impl<'a> Client<'a> {
     }
 }
 
-async fn send(http: &reqwest::Client, target: &Target, request: &Request) -> Result<Reply, Setback> {
-    let post = http
-        .post(request.url.clone())
-        .headers(target.endpoint.headers.clone())
-        .header("content-type", "application/json");
-    let response = post.body(request.body.clone()).timeout(CALL_TIMEOUT).send().await.map_err(|error| {
+async fn send(http: &reqwest::Client, target: &Target, request: &Request, timeout: Duration) -> Result<Reply, Setback> {
+    let unsigned = || Setback::in_transit("the keys cannot sign a request".to_owned(), false);
+    let proof = target.endpoint.credentials.headers("POST", &request.url, &request.body).ok_or_else(unsigned)?;
+    // Runs must be independent, so a gateway must not answer from its cache.
+    let usual = [("content-type", "application/json"), ("cache-control", "no-cache")];
+    let post = usual
+        .iter()
+        .chain(&request.headers)
+        .fold(http.post(request.url.clone()), |post, (name, value)| post.header(*name, *value));
+    let response = post.headers(proof).body(request.body.clone()).timeout(timeout).send().await.map_err(|error| {
         let was_sent = !error.is_connect();
         Setback::in_transit(net::cause(error), was_sent)
     })?;
@@ -200,5 +231,9 @@ async fn send(http: &reqwest::Client, target: &Target, request: &Request) -> Res
         return Err(Setback::from_response(status.as_u16(), &headers, &body));
     }
 
-    request.protocol.reply(&body).ok_or_else(|| Setback::in_transit("the reply could not be read".to_owned(), true))
+    let unreadable = || Setback::in_transit("the reply could not be read".to_owned(), true);
+    let reply = request.protocol.reply(&body).ok_or_else(unreadable)?;
+    // Azure's body may only echo the deployment's name.
+    let served = headers.get("x-ms-served-model").and_then(|model| model.to_str().ok()).map(str::to_owned);
+    Ok(Reply { served_model: served.or(reply.served_model), ..reply })
 }

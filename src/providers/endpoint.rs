@@ -1,138 +1,170 @@
 //! Where each route is reached, and with which key. Both come from the environment alone:
 //! nothing in a repo, and so nothing in a pull request, can send a key elsewhere.
 
-use reqwest::header::{HeaderMap, HeaderValue};
 use url::Url;
 
-use super::protocol::Protocol;
+use super::{credentials::Credentials, protocol::Protocol};
 use crate::{
     domain::{Env, Error, Result, Route},
     net,
+    registry::ids,
 };
 
-struct Vendor {
-    route: Route,
-    /// Ours first, then the vendor's own.
-    base_variables: &'static [&'static str],
-    default_base: &'static str,
-    key_variables: &'static [&'static str],
+/// The variables that name a route's base URL, ours first, and the URL without them.
+fn bases(route: Route, is_claude: bool) -> (&'static [&'static str], &'static str) {
+    match route {
+        Route::OpenAi => (&["SWAPCHECK_OPENAI_BASE_URL", "OPENAI_BASE_URL"], "https://api.openai.com/v1"),
+        Route::Anthropic => (&["SWAPCHECK_ANTHROPIC_BASE_URL", "ANTHROPIC_BASE_URL"], "https://api.anthropic.com"),
+        Route::AiStudio => {
+            (&["SWAPCHECK_GEMINI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"], "https://generativelanguage.googleapis.com")
+        }
+        Route::OpenRouter => (&["SWAPCHECK_OPENROUTER_BASE_URL"], "https://openrouter.ai/api/v1"),
+        Route::Mistral => (&["SWAPCHECK_MISTRAL_BASE_URL"], "https://api.mistral.ai/v1"),
+        Route::Xai => (&["SWAPCHECK_XAI_BASE_URL"], "https://api.x.ai/v1"),
+        Route::Groq => (&["SWAPCHECK_GROQ_BASE_URL"], "https://api.groq.com/openai/v1"),
+        Route::DeepSeek => (&["SWAPCHECK_DEEPSEEK_BASE_URL"], "https://api.deepseek.com"),
+        Route::Together => (&["SWAPCHECK_TOGETHER_BASE_URL", "TOGETHER_BASE_URL"], "https://api.together.ai/v1"),
+        Route::Cohere => (&["SWAPCHECK_COHERE_BASE_URL"], "https://api.cohere.ai/compatibility/v1"),
+        Route::Bedrock => (&["SWAPCHECK_BEDROCK_BASE_URL", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME"], ""),
+        Route::Vertex if is_claude => (&["SWAPCHECK_VERTEX_BASE_URL", "ANTHROPIC_VERTEX_BASE_URL"], ""),
+        Route::Vertex => (&["SWAPCHECK_VERTEX_BASE_URL", "GOOGLE_VERTEX_BASE_URL"], ""),
+        Route::Azure if is_claude => (&["SWAPCHECK_AZURE_BASE_URL", "ANTHROPIC_FOUNDRY_BASE_URL"], ""),
+        Route::Azure => (&["SWAPCHECK_AZURE_BASE_URL", "AZURE_OPENAI_ENDPOINT"], ""),
+        Route::Local | Route::Unknown => (&["SWAPCHECK_LOCAL_BASE_URL"], ""),
+    }
 }
-
-const fn vendor(
-    route: Route,
-    base_variables: &'static [&'static str],
-    default_base: &'static str,
-    key_variables: &'static [&'static str],
-) -> Vendor {
-    Vendor { route, base_variables, default_base, key_variables }
-}
-
-const VENDORS: &[Vendor] = &[
-    vendor(
-        Route::OpenAi,
-        &["SWAPCHECK_OPENAI_BASE_URL", "OPENAI_BASE_URL"],
-        "https://api.openai.com/v1",
-        &["OPENAI_API_KEY"],
-    ),
-    vendor(
-        Route::Anthropic,
-        &["SWAPCHECK_ANTHROPIC_BASE_URL", "ANTHROPIC_BASE_URL"],
-        "https://api.anthropic.com",
-        &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
-    ),
-    vendor(
-        Route::AiStudio,
-        &["SWAPCHECK_GEMINI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"],
-        "https://generativelanguage.googleapis.com",
-        &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-    ),
-    vendor(
-        Route::OpenRouter,
-        &["SWAPCHECK_OPENROUTER_BASE_URL"],
-        "https://openrouter.ai/api/v1",
-        &["OPENROUTER_API_KEY"],
-    ),
-    vendor(Route::Local, &["SWAPCHECK_LOCAL_BASE_URL"], "", &["SWAPCHECK_LOCAL_API_KEY"]),
-];
 
 pub struct Endpoint {
     pub route: Route,
     pub base: Url,
-    /// Marked sensitive, so that they print masked.
-    pub headers: HeaderMap,
+    pub credentials: Credentials,
+    is_claude: bool,
+    /// What stands in the path before a Vertex publisher.
+    vertex_place: Vec<String>,
+    /// Set for Azure's older URLs, which name the deployment.
+    azure_version: Option<String>,
+}
+
+fn unset(variable: &str, route: Route, example: &str) -> Error {
+    Error::usage(format!("{variable} is not set, and calls to {route} need it"))
+        .help(format!("export {variable}={example}"))
+}
+
+/// A variable that becomes part of a host's name, and so may hold nothing that would end it.
+pub fn label<'e>(env: &'e Env, variables: &[&str]) -> Result<Option<&'e str>> {
+    match env.first(variables) {
+        Some((variable, value)) if !value.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') => {
+            Err(Error::usage(format!("{variable} is not a plain name"))
+                .help("it takes only letters, digits and dashes"))
+        }
+        found => Ok(found.map(|(_, value)| value)),
+    }
+}
+
+pub fn aws_region(env: &Env) -> Result<&str> {
+    label(env, &["AWS_REGION", "AWS_DEFAULT_REGION"])?.ok_or_else(|| unset("AWS_REGION", Route::Bedrock, "us-east-1"))
+}
+
+fn vertex_location(env: &Env) -> Result<&str> {
+    Ok(label(env, &["GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION"])?.unwrap_or("global"))
+}
+
+/// The URL of a platform whose host depends on the account.
+fn own_base(route: Route, is_claude: bool, env: &Env) -> Result<String> {
+    Ok(match route {
+        Route::Bedrock => format!("https://bedrock-runtime.{}.amazonaws.com", aws_region(env)?),
+        Route::Vertex => match vertex_location(env)? {
+            "global" => "https://aiplatform.googleapis.com".to_owned(),
+            area @ ("us" | "eu") => format!("https://aiplatform.{area}.rep.googleapis.com"),
+            region => format!("https://{region}-aiplatform.googleapis.com"),
+        },
+        Route::Azure if is_claude => {
+            const VARIABLE: &str = "ANTHROPIC_FOUNDRY_RESOURCE";
+            let resource = label(env, &[VARIABLE])?.ok_or_else(|| unset(VARIABLE, route, "<resource>"))?;
+            format!("https://{resource}.services.ai.azure.com")
+        }
+        Route::Azure => return Err(unset("AZURE_OPENAI_ENDPOINT", route, "https://<resource>.openai.azure.com")),
+        _ => return Err(unset("SWAPCHECK_LOCAL_BASE_URL", route, "http://127.0.0.1:8080/v1, with your server's port")),
+    })
 }
 
 impl Endpoint {
-    pub fn new(route: Route, env: &Env) -> Result<Self> {
-        let vendor = VENDORS.iter().find(|vendor| vendor.route == route).ok_or_else(|| {
-            Error::usage(format!("models on {route} cannot be called"))
-                .help("test the same model on its maker's API or on openrouter, as `route:id`")
-        })?;
-        let (variable, base) =
-            env.first(vendor.base_variables).unwrap_or((vendor.base_variables[0], vendor.default_base));
-        if base.is_empty() {
-            return Err(Error::usage(format!("{variable} is not set"))
-                .help(format!("export {variable}=http://127.0.0.1:8080/v1, with your server's port")));
-        }
-        let base = net::secure_url(base, variable)?;
-
-        let mut headers = HeaderMap::new();
-        match env.first(vendor.key_variables) {
-            Some((variable, key)) => {
-                let (name, value) = match route {
-                    Route::Anthropic if variable == "ANTHROPIC_API_KEY" => ("x-api-key", key.to_owned()),
-                    Route::AiStudio => ("x-goog-api-key", key.to_owned()),
-                    _ => ("authorization", format!("Bearer {key}")),
-                };
-                let mut value = HeaderValue::from_str(&value).map_err(|_| {
-                    Error::usage(format!("{variable} holds a character that no key has")).help("copy the key again")
-                })?;
-                value.set_sensitive(true);
-                headers.insert(name, value);
+    pub fn new(route: Route, model: &str, env: &Env) -> Result<Self> {
+        let is_claude = route == Route::Anthropic || ids::family_maker(model) == Some("anthropic");
+        let base = match bases(route, is_claude) {
+            (variables, _) if let Some((variable, base)) = env.first(variables) => net::secure_url(base, variable)?,
+            (_, "") => net::secure_url(&own_base(route, is_claude, env)?, route.name())?,
+            (_, base) => net::secure_url(base, route.name())?,
+        };
+        let mut vertex_place = Vec::new();
+        if route == Route::Vertex {
+            if !is_claude && ids::family_maker(model) != Some("google") {
+                return Err(Error::usage(format!("on {route}, only Gemini and Claude models can be called"))
+                    .help(format!("test {model} on its maker's API or on openrouter, as `route:id`")));
             }
-            None if route == Route::Local || route == Route::OpenAi && net::is_loopback(&base) => {}
-            None => {
-                let variable = vendor.key_variables[0];
-                return Err(Error::usage(format!("{variable} is not set, and calls to {route} need it"))
-                    .help(format!("export {variable}=<your key>")));
-            }
+            let (_, project) = env
+                .first(&["GOOGLE_CLOUD_PROJECT", "ANTHROPIC_VERTEX_PROJECT_ID"])
+                .ok_or_else(|| unset("GOOGLE_CLOUD_PROJECT", route, "<project>"))?;
+            vertex_place =
+                ["v1", "projects", project, "locations", vertex_location(env)?, "publishers"].map(str::to_owned).into();
         }
-        if route == Route::Anthropic {
-            // The later version rejects sampling parameters on every model, so a case that sets them could not be replayed.
-            headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
-        }
-        Ok(Self { route, base, headers })
+        let azure_version = env.first(&["OPENAI_API_VERSION", "AZURE_OPENAI_API_VERSION"]).map(|(_, version)| version);
+        Ok(Self {
+            route,
+            credentials: Credentials::new(route, is_claude, net::is_loopback(&base), env)?,
+            base,
+            is_claude,
+            vertex_place,
+            azure_version: azure_version.filter(|version| version.starts_with("20")).map(str::to_owned),
+        })
     }
 
     pub fn protocol(&self, needs_responses_api: bool) -> Protocol {
         match self.route {
-            Route::Anthropic => Protocol::Messages,
-            Route::AiStudio => Protocol::Gemini,
-            Route::OpenAi if needs_responses_api => Protocol::Responses,
+            Route::Bedrock => Protocol::Converse,
+            Route::Anthropic | Route::Vertex | Route::Azure if self.is_claude => Protocol::Messages,
+            Route::AiStudio | Route::Vertex => Protocol::Gemini,
+            Route::OpenAi | Route::Azure if needs_responses_api => Protocol::Responses,
             _ => Protocol::Chat,
         }
     }
 
     pub fn url(&self, protocol: Protocol, model: &str) -> Url {
-        match protocol {
-            Protocol::Chat => self.below(&["chat", "completions"]),
-            Protocol::Responses => self.below(&["responses"]),
-            Protocol::Messages => self.below(&["v1", "messages"]),
-            Protocol::Gemini => self.below(&["v1beta", "models", &format!("{model}:generateContent")]),
+        let on_vertex = |publisher, method| {
+            let place = self.vertex_place.iter().map(String::as_str);
+            self.below(&place.chain([publisher, "models", &format!("{model}:{method}")]).collect::<Vec<_>>())
+        };
+        match (protocol, self.route) {
+            (Protocol::Chat, Route::Azure) if let Some(version) = &self.azure_version => {
+                let mut url = self.below(&["openai", "deployments", model, "chat", "completions"]);
+                url.query_pairs_mut().append_pair("api-version", version);
+                url
+            }
+            (Protocol::Chat, Route::Azure) => self.below(&["openai", "v1", "chat", "completions"]),
+            (Protocol::Chat, _) => self.below(&["chat", "completions"]),
+            (Protocol::Responses, Route::Azure) => self.below(&["openai", "v1", "responses"]),
+            (Protocol::Responses, _) => self.below(&["responses"]),
+            (Protocol::Messages, Route::Vertex) => on_vertex("anthropic", "rawPredict"),
+            (Protocol::Messages, Route::Azure) => self.below(&["anthropic", "v1", "messages"]),
+            (Protocol::Messages, _) => self.below(&["v1", "messages"]),
+            (Protocol::Gemini, Route::Vertex) => on_vertex("google", "generateContent"),
+            (Protocol::Gemini, _) => self.below(&["v1beta", "models", &format!("{model}:generateContent")]),
+            (Protocol::Converse, _) => {
+                // AWS's own clients escape the colon too.
+                let mut url = self.below(&["model", model, "converse"]);
+                url.set_path(&url.path().replace(':', "%3A"));
+                url
+            }
         }
     }
 
     /// Each segment is escaped, so that a model's ID cannot change the path.
     pub fn below(&self, segments: &[&str]) -> Url {
         let mut url = self.base.clone();
-        // People often end a base URL with the version that the path starts with.
-        let is_repeated = segments
-            .first()
-            .is_some_and(|first| self.base.path().trim_end_matches('/').rsplit('/').next() == Some(first));
-        url.path_segments_mut()
-            .expect("an http URL has a path")
-            .pop_if_empty()
-            .extend(&segments[usize::from(is_repeated)..]);
+        // People often end a base URL with what the path starts with.
+        let own: Vec<_> = self.base.path().split('/').filter(|segment| !segment.is_empty()).collect();
+        let repeated = (1..segments.len()).rfind(|&count| own.ends_with(&segments[..count])).unwrap_or(0);
+        url.path_segments_mut().expect("an http URL has a path").pop_if_empty().extend(&segments[repeated..]);
         url
     }
 }

@@ -16,6 +16,8 @@ pub enum Failure {
     Blocked,
     /// No such model, or no longer.
     ModelGone(Cause),
+    /// This other model answers in its place.
+    Rerouted(String),
     /// The key or the account is at fault, so every other call would fail too.
     Account(Cause),
     /// An outage or a rate limit, which says nothing of the model.
@@ -84,7 +86,8 @@ impl Setback {
             .chain(header("x-amzn-errortype").and_then(|name| name.split(':').next()))
             .collect();
         let has_code = |signs: &[&str]| codes.iter().any(|code| signs.iter().any(|sign| code.contains(sign)));
-        let message = error["message"].as_str().or(body["error"].as_str()).unwrap_or_default();
+        let message =
+            error["message"].as_str().or(error["Message"].as_str()).or(body["error"].as_str()).unwrap_or_default();
         let lowered = message.to_lowercase();
         let says = |signs: &[&str]| signs.iter().any(|sign| lowered.contains(sign));
         let details = error["details"].to_string();
@@ -107,6 +110,7 @@ impl Setback {
                 || status == 402 && retry_after.is_none();
         let is_gone = matches!(status, 404 | 410)
             || has_code(&["model_not_found", "model_decommissioned", "invalid_model", "DeploymentNotFound"])
+            || status == 403 && says(&["access to the model", "access to model"])
             || status == 400
                 && says(&["model"])
                 && says(&[

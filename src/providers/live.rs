@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use reqwest::header::HeaderValue;
 use serde_json::Value;
 use url::Url;
 
-use super::endpoint::Endpoint;
+use super::{endpoint::Endpoint, protocol::OLDER_ANTHROPIC_VERSION};
 use crate::{
     domain::{Date, Env, Route},
     net,
@@ -18,11 +19,14 @@ const MAX_BYTES: usize = 32 << 20;
 
 /// What the provider says of those `ids` that it lists. The error says why it could not be asked.
 pub async fn ask(route: Route, ids: &[&str], env: &Env) -> Result<Vec<LiveFact>, String> {
-    let endpoint = Endpoint::new(route, env).map_err(|error| error.message)?;
+    let endpoint = Endpoint::new(route, "", env).map_err(|error| error.message)?;
     let http = net::client(env, &endpoint.base).map_err(|error| error.message)?;
     let get = async |url: Url| {
-        let response =
-            http.get(url).headers(endpoint.headers.clone()).timeout(TIMEOUT).send().await.map_err(net::cause)?;
+        let mut headers = endpoint.credentials.headers("GET", &url, b"").unwrap_or_default();
+        if route == Route::Anthropic {
+            headers.insert("anthropic-version", HeaderValue::from_static(OLDER_ANTHROPIC_VERSION));
+        }
+        let response = http.get(url).headers(headers).timeout(TIMEOUT).send().await.map_err(net::cause)?;
         if !response.status().is_success() {
             return Err(format!("HTTP {}", response.status()));
         }

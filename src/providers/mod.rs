@@ -2,6 +2,7 @@
 
 mod budget;
 mod client;
+mod credentials;
 mod endpoint;
 mod failure;
 mod gate;
@@ -9,13 +10,13 @@ pub mod live;
 mod protocol;
 mod target;
 
-pub use client::{Answer, Client};
-pub use failure::Failure;
+pub use client::{Answer, Client, Limits};
+pub use failure::{Cause, Failure};
 pub use target::{Request, Target};
 
 use crate::domain::{Env, Result, Route};
 
-/// Whether the environment has what calls to this route need.
-pub fn check_access(route: Route, env: &Env) -> Result<()> {
-    endpoint::Endpoint::new(route, env).map(drop)
+/// Whether the environment has what calls to this model need.
+pub fn check_access(route: Route, model: &str, env: &Env) -> Result<()> {
+    endpoint::Endpoint::new(route, model, env).map(drop)
 }

@@ -1,5 +1,7 @@
 //! A model that is about to be called, and how a prompt is adapted to it.
 
+use std::borrow::Cow;
+
 use bytes::Bytes;
 use url::Url;
 
@@ -8,12 +10,18 @@ use super::{
     protocol::{Call, Protocol},
 };
 use crate::{
-    domain::{Date, Env, Price, Prompt, Result, Route, Usd},
+    domain::{Date, Env, Price, Prompt, Result, Route, Usd, hash::hash16},
     net,
-    registry::{Deployment, Effect, Event, Model, Passed, Registry, canonical_parameter, ids},
+    registry::{
+        Deployment, Effect, Event, Model, ParameterRules, Passed, Registry, budget_for, canonical_parameter,
+        effort_for, ids,
+    },
 };
 
 const DEFAULT_CAP: u64 = 1024;
+const UNKNOWN_MODEL_CAP: u64 = 4096;
+/// What Gemini's budget of -1 stands for.
+const BUDGET_LEFT_TO_MODEL: u64 = 8192;
 /// Reasoning counts against the cap, and a small one would leave no room for the answer.
 const DEFAULT_REASONING_CAP: u64 = 16_384;
 /// Providers add a prompt of their own, which is longest when tools or a schema are offered.
@@ -22,6 +30,12 @@ const HIDDEN_TOOL_PROMPT_TOKENS: u64 = 1024;
 /// Small models bill an image as tens of thousands of tokens, however few bytes it has.
 const IMAGE_TOKENS: u64 = 50_000;
 
+/// What xAI may bill for reasoning, which its cap does not bound, where the registry has no limit for the model.
+const UNCAPPED_REASONING: u64 = 131_072;
+/// Claude takes no smaller budget for thinking, and Gemini 2.5 Pro cannot do without one.
+const SMALLEST_CLAUDE_BUDGET: u64 = 1024;
+const SMALLEST_GEMINI_PRO_BUDGET: u64 = 128;
+
 pub struct Target {
     pub id: String,
     pub route: Route,
@@ -29,14 +43,19 @@ pub struct Target {
     pub price: Option<Price>,
     /// Its retirement or reroute, if one is announced.
     pub ending: Option<Event>,
+    /// Off for a model that is only known from its stored runs.
+    pub is_called: bool,
     pub(super) endpoint: Endpoint,
     listing: Option<Model>,
+    /// What requests call it. On Azure, that is its deployment.
+    pub(super) sent_id: String,
 }
 
 /// One prompt, ready to be sent to one model any number of times.
 pub struct Request {
     pub(super) protocol: Protocol,
     pub(super) url: Url,
+    pub(super) headers: Vec<(&'static str, &'static str)>,
     pub(super) body: Bytes,
     /// The most that one attempt can cost.
     pub worst_case: Usd,
@@ -57,14 +76,23 @@ impl Target {
         let is_free = route == Route::Local && !is_gateway;
         let price =
             resolved.price_on(today).filter(|price| is_free || !price.is_zero()).or(is_free.then(Price::default));
+        let deployments = env.get("SWAPCHECK_AZURE_DEPLOYMENTS").filter(|_| route == Route::Azure).unwrap_or_default();
+        let deployment =
+            deployments.split(',').find_map(|pair| pair.trim().strip_prefix(id)?.trim_start().strip_prefix('='));
         Ok(Self {
             id: id.to_owned(),
             route,
             price,
             ending: resolved.ending().cloned(),
-            endpoint: Endpoint::new(route, env)?,
+            is_called: true,
+            endpoint: Endpoint::new(route, id, env)?,
+            sent_id: deployment.unwrap_or(id).trim().to_owned(),
             listing: resolved.model,
         })
+    }
+
+    pub fn has_ended(&self, today: Date) -> bool {
+        self.ending.as_ref().is_some_and(|ending| ending.is_past(today))
     }
 
     /// The host that will see the cases.
@@ -84,6 +112,8 @@ impl Target {
                 None => adaptations.push(format!("{name} is not sent, since Swapcheck does not know it")),
             }
         }
+        let cap = cap.unwrap_or_else(|| self.default_cap());
+        adaptations.extend(self.translate_reasoning(&rules, &mut params, cap));
         for (name, effect) in rules.effects(&params) {
             match effect {
                 Effect::Rejected => {
@@ -100,9 +130,19 @@ impl Target {
         }
 
         let protocol = self.endpoint.protocol(rules.needs_responses_api(&params, !prompt.tools.is_empty()));
-        let cap = cap.unwrap_or_else(|| self.default_cap());
-        let cap_name = rules.renamed.get("max_tokens").map_or("max_tokens", String::as_str);
-        let mut call = Call { model: &self.id, route: self.route, prompt, cap, cap_name, params, notes: adaptations };
+        let usual_name = if self.route == Route::Groq { "max_completion_tokens" } else { "max_tokens" };
+        let cap_name = rules.renamed.get("max_tokens").map_or(usual_name, String::as_str);
+        let prompt = &*with_plain_call_ids(prompt);
+        let mut call = Call {
+            model: &self.sent_id,
+            route: self.route,
+            prompt,
+            cap,
+            cap_name,
+            params,
+            notes: adaptations,
+            headers: Vec::new(),
+        };
         let body = protocol.body(&mut call).to_string();
         let unsent = call.params.keys().map(|name| format!("{name} is not sent, since this API has no such parameter"));
         let adaptations = call.notes.iter().cloned().chain(unsent).collect();
@@ -113,25 +153,87 @@ impl Target {
         let input = body.len() as u64
             + if has_schemas { HIDDEN_TOOL_PROMPT_TOKENS } else { HIDDEN_PROMPT_TOKENS }
             + images as u64 * IMAGE_TOKENS;
-        let worst_case = self.price.as_ref().map_or(Usd::ZERO, |price| price.worst_case(input, cap));
-        Request { protocol, url: self.endpoint.url(protocol, &self.id), body: body.into(), worst_case, adaptations }
+        let worst_case = self
+            .price
+            .as_ref()
+            .map_or(Usd::ZERO, |price| price.worst_case(input, cap.saturating_add(self.uncapped_reasoning())));
+        Request {
+            protocol,
+            url: self.endpoint.url(protocol, &self.sent_id),
+            headers: call.headers,
+            body: body.into(),
+            worst_case,
+            adaptations,
+        }
     }
 
+    /// `None` if the registry does not say.
+    fn reasons(&self) -> Option<bool> {
+        Some(self.listing.as_ref()?.capabilities?.reasoning)
+    }
+
+    fn most_output(&self) -> Option<u64> {
+        Some(self.listing.as_ref()?.limit?.output).filter(|most| *most > 0)
+    }
+
+    /// A model that we know nothing of may well reason.
     fn default_cap(&self) -> u64 {
-        let Some(model) = self.listing.as_ref().filter(|model| model.capabilities.is_some_and(|can| can.reasoning))
-        else {
-            return DEFAULT_CAP;
-        };
-        model
-            .limit
-            .map(|limit| limit.output)
-            .filter(|most| *most > 0)
-            .map_or(DEFAULT_REASONING_CAP, |most| most.min(DEFAULT_REASONING_CAP))
+        match self.reasons() {
+            Some(true) => DEFAULT_REASONING_CAP.min(self.most_output().unwrap_or(u64::MAX)),
+            Some(false) => DEFAULT_CAP,
+            None => UNKNOWN_MODEL_CAP,
+        }
+    }
+
+    fn uncapped_reasoning(&self) -> u64 {
+        let is_uncapped =
+            (self.route == Route::Xai || ids::family_maker(&self.id) == Some("xai")) && self.reasons() != Some(false);
+        if is_uncapped { self.most_output().unwrap_or(UNCAPPED_REASONING) } else { 0 }
+    }
+
+    /// Gives the case's reasoning setting in the one form that this model takes, and says what it did.
+    fn translate_reasoning(&self, rules: &ParameterRules, params: &mut Passed, cap: u64) -> Option<String> {
+        const EFFORT: &str = "reasoning_effort";
+        const BUDGET: &str = "thinking_budget";
+        if self.reasons() == Some(false) {
+            let (effort, budget) = (params.shift_remove(EFFORT), params.shift_remove(BUDGET));
+            return effort
+                .or(budget)
+                .map(|_| "no reasoning setting is sent, since the model does not reason".to_owned());
+        }
+        let protocol = self.endpoint.protocol(false);
+        if rules.takes_only_budget && protocol != Protocol::Chat {
+            let wanted = budget_for(params.shift_remove(EFFORT)?.as_str()?).min(cap / 2);
+            let budget = match protocol {
+                Protocol::Gemini if self.id.contains("-pro") => wanted.max(SMALLEST_GEMINI_PRO_BUDGET),
+                Protocol::Messages | Protocol::Converse if wanted < SMALLEST_CLAUDE_BUDGET => 0,
+                _ => wanted,
+            };
+            return Some(format!(
+                "{EFFORT} is sent as a {BUDGET} of {}",
+                params.entry(BUDGET).or_insert(budget.into())
+            ));
+        }
+        if rules.rejects(BUDGET)
+            || !rules.takes_only_budget && protocol == Protocol::Gemini && self.listing.is_some()
+            || protocol == Protocol::Chat
+        {
+            let effort = effort_for(params.shift_remove(BUDGET)?.as_u64().unwrap_or(BUDGET_LEFT_TO_MODEL));
+            return Some(format!(
+                "{BUDGET} is sent as a {EFFORT} of {}",
+                params.entry(EFFORT).or_insert(effort.into())
+            ));
+        }
+        None
     }
 
     /// Whether a reply that names `served` came from this model. An alias's own snapshot is this model.
     pub fn is_served_by(&self, served: &str) -> bool {
-        let plain = |id: &str| ids::bare(id).to_ascii_lowercase().replace('.', "-");
+        // An Azure deployment's own name says nothing of its model.
+        if self.route == Route::Azure && (ids::family_maker(&self.id).is_none() || served == self.sent_id) {
+            return true;
+        }
+        let plain = |id: &str| ids::bare(id).replace('@', "-").to_ascii_lowercase().replace('.', "-");
         let (asked, served) = (plain(&self.id), plain(served));
         let stem = ids::unaliased(&asked).trim_end_matches(":free");
         let moves = asked.ends_with("-latest") && ids::family_maker(&asked) == ids::family_maker(&served);
@@ -140,4 +242,21 @@ impl Target {
         let is_alias = self.listing.iter().flat_map(|model| &model.aliases).any(|alias| plain(alias) == served);
         served == asked || ids::undated(&served) == stem || ids::undated(stem) == served || moves || is_file || is_alias
     }
+}
+
+/// Claude and Bedrock reject IDs that other providers give, such as `functions.track:0`.
+fn with_plain_call_ids(prompt: &Prompt) -> Cow<'_, Prompt> {
+    let is_plain = |id: &str| {
+        (1..=40).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+    };
+    if prompt.messages.iter().flat_map(|message| &message.tool_calls).all(|call| is_plain(&call.id)) {
+        return Cow::Borrowed(prompt);
+    }
+    let mut plain = prompt.clone();
+    for message in &mut plain.messages {
+        for id in message.tool_calls.iter_mut().map(|call| &mut call.id).chain(&mut message.tool_call_id) {
+            *id = format!("call_{}", hash16(id));
+        }
+    }
+    Cow::Owned(plain)
 }

@@ -18,7 +18,7 @@ use jiff::Timestamp;
 use layer::Layer;
 pub use live::{Lifecycle, LiveFact};
 pub use overlay::read as read_overlay;
-pub use parameters::{Effect, ParameterRules, Passed, ResponsesApi, canonical_parameter};
+pub use parameters::{Effect, ParameterRules, Passed, ResponsesApi, budget_for, canonical_parameter, effort_for};
 pub use resolve::{Deployment, Resolved};
 use serde::{Deserialize, Serialize};
 pub use snapshot::{Confidence, Event, EventType, Floor, Limit, Listing, Model, ModelKind, Precision, Snapshot};

@@ -28,6 +28,9 @@ pub struct ParameterRules {
     pub default_effort: Option<String>,
     pub lowest_effort: Option<String>,
     pub responses_api: Option<ResponsesApi>,
+    /// It reasons within a budget of tokens, and knows no effort.
+    #[serde(skip_serializing_if = "crate::domain::is_false")]
+    pub takes_only_budget: bool,
 }
 
 /// When OpenAI's Chat API will not do.
@@ -51,6 +54,17 @@ pub enum Effect {
 }
 
 const EFFORTS: [&str; 3] = ["none", "minimal", "low"];
+
+/// No provider equates the two, so this is our own scale.
+const BUDGETS: [(&str, u64); 5] = [("none", 0), ("low", 2048), ("minimal", 1024), ("medium", 8192), ("high", 16_384)];
+
+pub fn effort_for(budget: u64) -> &'static str {
+    BUDGETS.iter().find(|(_, most)| budget <= *most).map_or("high", |(effort, _)| effort)
+}
+
+pub fn budget_for(effort: &str) -> u64 {
+    BUDGETS.iter().find(|(name, _)| *name == effort).unwrap_or(&BUDGETS[4]).1
+}
 
 /// One name for a parameter that SDKs spell in many ways.
 pub fn canonical_parameter(name: &str) -> Option<&'static str> {
@@ -83,6 +97,7 @@ impl ParameterRules {
         self.default_effort = more.default_effort.clone().or(self.default_effort.take());
         self.lowest_effort = more.lowest_effort.clone().or(self.lowest_effort.take());
         self.responses_api = more.responses_api.or(self.responses_api);
+        self.takes_only_budget |= more.takes_only_budget;
     }
 
     pub fn rejects(&self, name: &str) -> bool {
@@ -93,7 +108,7 @@ impl ParameterRules {
     fn effort<'a>(&'a self, passed: &'a Passed) -> Option<&'a str> {
         match passed.get("reasoning_effort") {
             Some(effort) => effort.as_str().map(|effort| self.nearest_effort(effort).unwrap_or(effort)),
-            None if passed.contains_key("thinking_budget") => None,
+            None if passed.get("thinking_budget").is_some_and(|budget| budget != 0) => None,
             None => self.default_effort.as_deref(),
         }
     }

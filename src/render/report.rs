@@ -72,6 +72,9 @@ pub fn report(page: &mut Page, Reported { report, path, .. }: &Reported, is_priv
         report.budget_usd,
         words::count(report.calls.unwrap_or(report.runs.len()), "call")
     ));
+    if let Some(stored) = report.baseline_path.as_ref().filter(|_| report.candidates.is_empty()) {
+        page.line(format!("The baseline is in {stored}. Commit it: it outlives the model."));
+    }
     let current = super::typed_name(report.baseline_route.unwrap_or(Route::Unknown), &report.baseline_model);
     match &report.recommended_model {
         Some(model) if model.rsplit(':').next() != Some(&report.baseline_model) => {

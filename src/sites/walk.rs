@@ -37,7 +37,8 @@ const NEVER_SOURCE: [&str; 17] = [
 ];
 /// A file that marks its folder as a virtual environment or a cache.
 const MARKERS: [&str; 3] = ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"];
-const OWN_PARTS: [&str; 6] = ["cases", "reports", "baselines", "registry.yaml", "registry.yml", "registry.json"];
+const OWN_PARTS: [&str; 7] =
+    ["cases", "journal", "reports", "baselines", "registry.yaml", "registry.yml", "registry.json"];
 pub const SYMLINK: &str = "a symlink";
 /// Names that mean build output only beside the manifest of the tool that writes them.
 const OUTPUT_BESIDE: [(&str, &[&str]); 5] = [

@@ -89,3 +89,52 @@ pub fn bootstrap_interval(values: &[f64], random: &mut Random) -> [f64; 2] {
     let mut means: Vec<_> = (0..RESAMPLES).filter_map(resample).collect();
     [0.025, 0.975].map(|share| quantile(&mut means, share).unwrap_or(0.0))
 }
+
+/// Expected values are from SciPy 1.17.1.
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tallies([a, of_a, b, of_b]: [usize; 4]) -> (Tally, Tally) {
+        (Tally { passes: a, runs: of_a }, Tally { passes: b, runs: of_b })
+    }
+
+    fn assert_near(found: &[f64], expected: &[f64], within: f64) {
+        assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= within), "{found:?} is not {expected:?}");
+    }
+
+    #[test]
+    fn fisher_matches_fisher_exact() {
+        let tables = [[5, 5, 0, 5], [2, 2, 2, 5], [8, 10, 3, 12], [28, 30, 19, 30], [0, 2, 0, 5]];
+        let expected = [0.007936507936507938, 0.4285714285714286, 0.029973122852379817, 0.010248938246969971, 1.0];
+        assert_near(&tables.map(tallies).map(|(a, b)| fisher(a, b)), &expected, 1e-10);
+    }
+
+    #[test]
+    fn q_values_match_false_discovery_control() {
+        let found = benjamini_hochberg(&[0.01, 0.04, 0.03, 0.005, 0.5, 0.04]);
+        assert_near(&found, &[0.03, 0.048, 0.048, 0.03, 0.5, 0.048], 1e-12);
+    }
+
+    #[test]
+    fn the_exact_test_matches_convolved_hypergeom() {
+        let tails =
+            exact_pass_test([[2, 2, 3, 5], [1, 2, 1, 5], [2, 2, 5, 5], [2, 2, 4, 5], [0, 2, 2, 5]].map(tallies));
+        assert_near(&[tails.lower, tails.upper], &[0.42338840298023944, 0.8681876378669366], 1e-10);
+    }
+
+    #[test]
+    fn shuffling_matches_permutation_test_on_average() {
+        let cases = [(vec![12.0, 15.0, 9.0, 20.0, 14.0], vec![22.0, 18.0, 25.0, 17.0, 30.0, 16.0])];
+        let average = |values: &[f64]| mean(values.iter().copied()).unwrap();
+        let p_values = (0..100).map(|seed| shuffle_test(&cases, |a, b| average(b) - average(a), &mut seeded(seed)));
+        assert_near(&[mean(p_values).unwrap()], &[0.04112554112554113], 0.005);
+    }
+
+    #[test]
+    fn the_interval_matches_percentile_bootstrap() {
+        let tenths = [0, -2, 0, 1, -6, 0, 0, -4, 3, 0, -10, 0, 2, -2, 0, 0, -1, 5, 0, -3];
+        let values = tenths.map(|tenths| f64::from(tenths) / 10.0);
+        assert_near(&bootstrap_interval(&values, &mut seeded(1)), &[-0.23, 0.045], 0.012);
+    }
+}

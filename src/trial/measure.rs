@@ -30,9 +30,7 @@ pub fn model(runner: &Runner, model: usize) -> Measurement {
     let by_case: Vec<_> = (0..runner.trial.cases.len()).map(|case| runner.first_round(model, case)).collect();
     let runs = || by_case.iter().flatten();
     // A rejected request has no tokens, and its speed and price say nothing of the model's.
-    let answered = || {
-        runs().filter(|run| run.error.is_none() && !run.failed_checks.iter().any(|check| check == "request_rejected"))
-    };
+    let answered = || runs().filter(|run| run.error.is_none() && !run.is_rejected());
     // Without retries, and without the cache discount that only our repeats of one prompt earn.
     let list_cost = |run: &Rc<Run>| {
         let price =
@@ -41,7 +39,10 @@ pub fn model(runner: &Runner, model: usize) -> Measurement {
     };
     let mut latencies: Vec<_> = answered().map(|run| run.latency_ms).collect();
     let error_rate = mean(runs().map(|run| f64::from(u8::from(run.error.is_some())))).unwrap_or(0.0);
+    let stands_on_stored = model == CURRENT && runner.trial.stored_on.is_some() && runner.trial.design.runs > 0;
     let problem = match runner.client.closed(model) {
+        Some(_) if stands_on_stored => None,
+        Some(Failure::Rerouted(other)) => Some(format!("its calls are answered by {other}")),
         Some(Failure::ModelGone(cause)) => Some(format!("its provider does not serve it ({cause})")),
         Some(Failure::Unavailable(cause)) => Some(format!("its provider stopped answering ({})", cause.summary)),
         _ if error_rate > MAX_ERROR_RATE => {

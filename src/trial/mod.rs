@@ -1,24 +1,27 @@
 //! Measures the current model, and compares candidates with it.
 
+pub mod baseline;
+pub mod journal;
 mod measure;
 pub mod method;
 pub mod report;
+mod reuse;
 mod runner;
 mod verdict;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::join_all;
 use method::{Design, Side, simulation::Sensitivity};
-use report::{CaseOrigins, Report};
-use runner::Runner;
+use report::{CaseOrigins, Report, Run};
+use runner::{RunKey, Runner};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use crate::{
     cases::{Case, FEWEST_USABLE, Grader, Origin},
     domain::{Date, Env, Error, Result, Route, Usd, VERSION, hash::hash16, words},
-    providers::{Request, Target},
+    providers::{Limits, Request, Target},
 };
 
 /// Position of the current model among a trial's models. The candidates follow it.
@@ -36,8 +39,7 @@ pub enum Sampling {
 pub struct Settings {
     pub runs: usize,
     pub sampling: Sampling,
-    pub limit: Usd,
-    pub concurrency: usize,
+    pub limits: Limits,
     pub seed: u64,
     pub today: Date,
     pub includes_text: bool,
@@ -54,7 +56,15 @@ pub struct Trial {
     requests: Vec<Vec<Request>>,
     settings: Settings,
     design: Design,
-    sensitivity: Option<Sensitivity>,
+    /// By case: see [`Case::key`].
+    keys: Vec<String>,
+    /// Runs that need not be made again.
+    known: BTreeMap<RunKey, Run>,
+    /// By case, how many of those are the stored baseline's.
+    stored: Vec<usize>,
+    /// The day of the oldest.
+    stored_on: Option<Date>,
+    spent_before: Usd,
 }
 
 #[skip_serializing_none]
@@ -99,7 +109,7 @@ impl Trial {
         let requests =
             targets.iter().map(|target| prompts.iter().map(|prompt| target.request(prompt)).collect()).collect();
         let (runs, current_runs) = match settings.sampling {
-            _ if targets.len() == 1 => (0, 10.max(2 * settings.runs)),
+            _ if targets.len() == 1 => (0, Design::baseline_runs(settings.runs)),
             Sampling::Adaptive => (settings.runs, 2),
             Sampling::Fixed => (settings.runs, settings.runs.max(2)),
         };
@@ -114,7 +124,11 @@ impl Trial {
         Ok(Self {
             labels: targets.iter().enumerate().map(label).collect(),
             graders: graders.collect::<Result<_>>()?,
-            sensitivity: (runs > 0 && cases.len() >= FEWEST_USABLE).then(|| Sensitivity::of(design)),
+            keys: cases.iter().map(Case::key).collect(),
+            known: BTreeMap::new(),
+            stored: vec![0; cases.len()],
+            stored_on: None,
+            spent_before: Usd::ZERO,
             targets,
             cases,
             requests,
@@ -127,23 +141,41 @@ impl Trial {
         if model == CURRENT { self.design.current_runs } else { self.design.runs }
     }
 
+    fn sensitivity(&self, is_current_gone: bool) -> Option<Sensitivity> {
+        let hidden = self.stored.iter().max()?.checked_sub(self.design.current_runs).filter(|_| is_current_gone);
+        let has_verdict =
+            self.design.runs > 0 && self.cases.len() >= FEWEST_USABLE && is_current_gone == hidden.is_some();
+        has_verdict.then(|| Sensitivity::of(self.design, hidden))
+    }
+
     pub fn quote(&self) -> Quote {
         let quoted = |(model, target): (usize, &Target)| {
-            let runs = self.first_round_runs(model);
-            let worst_case: Usd = self.requests[model].iter().map(|request| request.worst_case).sum();
-            let max_usd = target.price.as_ref().map(|_| worst_case.times(runs));
+            let to_make = |case| {
+                (0..self.first_round_runs(model))
+                    .filter(|&index| !self.known.contains_key(&(model, case, index)))
+                    .count()
+            };
+            let calls: Vec<_> =
+                (0..self.cases.len()).map(|case| if target.is_called { to_make(case) } else { 0 }).collect();
+            let worst_case =
+                self.requests[model].iter().zip(&calls).map(|(request, calls)| request.worst_case.times(*calls));
+            let max_usd = target.price.as_ref().map(|_| worst_case.sum());
             QuotedModel {
                 model: target.id.clone(),
                 route: target.route,
                 host: target.host(),
-                calls: runs * self.cases.len(),
+                calls: calls.iter().sum(),
                 max_usd,
             }
         };
         let models: Vec<_> = self.targets.iter().enumerate().map(quoted).collect();
         let first_round_max_usd = models.iter().filter_map(|model| model.max_usd).sum();
         let mut notes = self.caveats();
-        if first_round_max_usd > self.settings.limit {
+        let dearest = self.requests.iter().flatten().map(|request| request.worst_case).max().unwrap_or_default();
+        if self.spent_before + dearest > self.settings.limits.usd {
+            notes
+                .push(format!("One call alone can cost {dearest}, which does not fit the limit; --max-usd raises it."));
+        } else if self.spent_before + first_round_max_usd > self.settings.limits.usd {
             notes.push("The worst case is over the limit. Replies are usually far shorter; the run stops at the limit if they are not.".to_owned());
         }
         Quote {
@@ -151,8 +183,9 @@ impl Trial {
             runs: self.settings.runs,
             first_round_calls: models.iter().map(|model| model.calls).sum(),
             first_round_max_usd,
-            budget_usd: self.settings.limit,
-            sensitivity: self.sensitivity,
+            budget_usd: self.settings.limits.usd,
+            sensitivity: self
+                .sensitivity(self.stored_on.is_some() && self.targets[CURRENT].has_ended(self.settings.today)),
             models,
             notes,
         }
@@ -161,6 +194,17 @@ impl Trial {
     /// What weakens this trial, said before it spends and again in its report.
     fn caveats(&self) -> Vec<String> {
         let mut caveats = Vec::new();
+        let current = &self.targets[CURRENT];
+        caveats.extend(self.stored_on.map(|day| {
+            let cases = words::count(self.stored.iter().filter(|runs| **runs > 0).count(), "case");
+            format!("The stored baseline of {day} gives {}'s runs on {cases}.", current.id)
+        }));
+        if current.has_ended(self.settings.today) && self.stored_on.is_none() {
+            caveats.push(format!(
+                "By the registry, {} is retired or rerouted, so its replies may be another model's.",
+                current.id
+            ));
+        }
         let unjudged = self.cases.iter().filter(|case| case.needs_judge()).count();
         if unjudged > 0 {
             caveats.push(format!(
@@ -180,8 +224,12 @@ impl Trial {
                 words::count(unfilled, "case")
             ));
         }
-        let unpriced: Vec<_> =
-            self.targets.iter().filter(|target| target.price.is_none()).map(|target| &target.id).collect();
+        let unpriced: Vec<_> = self
+            .targets
+            .iter()
+            .filter(|target| target.price.is_none() && target.is_called)
+            .map(|target| &target.id)
+            .collect();
         if !unpriced.is_empty() {
             caveats.push(format!(
                 "No price is known for {}, so the limit and the spend leave out those calls.",
@@ -192,8 +240,8 @@ impl Trial {
     }
 
     /// The caller adds the report's ID, date and registry.
-    pub async fn run(&self, env: &Env, on_progress: &dyn Fn(Progress)) -> Result<Report> {
-        let runner = Runner::new(self, env, on_progress)?;
+    pub async fn run(&self, env: &Env, journal: &journal::Writer, on_progress: &dyn Fn(Progress)) -> Result<Report> {
+        let runner = Runner::new(self, env, journal, on_progress)?;
         let in_turn = self.design.first_round().into_iter().flat_map(|draw| {
             let models =
                 if draw.side == Side::Current { CURRENT..CURRENT + 1 } else { CURRENT + 1..self.targets.len() };
@@ -212,6 +260,13 @@ impl Trial {
         )];
         limits.extend(self.caveats());
         limits.extend(runner.stop_reason());
+        let is_current_gone = runner.client.closed(CURRENT).is_some();
+        if is_current_gone && self.stored_on.is_some() && !candidates.is_empty() {
+            limits.push(format!(
+                "{} could not be called, so drops were tested against its stored runs, which is weaker.",
+                self.labels[CURRENT]
+            ));
+        }
         let runs = runner.all_runs();
         if runs.iter().any(|run| run.error.is_none() && run.input_tokens == 0 && run.cost_usd > Usd::ZERO) {
             limits.push("Some replies gave no usage, so the spend counts their worst case.".to_owned());
@@ -237,10 +292,10 @@ impl Trial {
             baseline: Some(baseline),
             recommended_model: verdict::recommend(&candidates, &self.targets[CURRENT + 1..], self.settings.today),
             candidates,
-            sensitivity: self.sensitivity,
+            sensitivity: self.sensitivity(is_current_gone),
             seed: Some(self.design.seed),
             spent_usd: runner.client.spent(),
-            budget_usd: self.settings.limit,
+            budget_usd: self.settings.limits.usd,
             calls: Some(runner.client.attempts()),
             stopped_early: runner.stop_reason().is_some(),
             vendors_seen: self

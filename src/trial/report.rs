@@ -44,6 +44,8 @@ pub struct Report {
     pub noise: Noise,
     /// How the current model did.
     pub baseline: Option<Measurement>,
+    /// The stored baseline that was read or written.
+    pub baseline_path: Option<String>,
     pub candidates: Vec<Candidate>,
     pub recommended_model: Option<String>,
     pub sensitivity: Option<Sensitivity>,
@@ -186,6 +188,9 @@ pub struct Run {
     /// No check could grade it, so it counts neither way.
     #[serde(skip_serializing_if = "crate::domain::is_false")]
     pub not_measured: bool,
+    /// It comes from the stored baseline, and was not paid for now.
+    #[serde(skip_serializing_if = "crate::domain::is_false")]
+    pub stored: bool,
     pub choice: Option<String>,
     pub latency_ms: f64,
     pub input_tokens: u64,

@@ -13,12 +13,14 @@ use tokio::sync::OnceCell;
 
 use super::{
     CURRENT, Progress, Trial,
+    journal::{self, Entry},
     method::{Draw, Drawn, Observation, Sampler, Side},
     report::Run,
 };
 use crate::{
     domain::{Env, Error, Reply, Result, words},
-    providers::{Answer, Client, Failure},
+    providers::{Answer, Cause, Client, Failure},
+    stats::Tally,
 };
 
 /// Model, case and run.
@@ -29,29 +31,40 @@ type Slot = Rc<OnceCell<Option<Rc<Run>>>>;
 /// How many runs wait at the hosts' gates at once. It only bounds memory.
 const QUEUE_LENGTH: usize = 512;
 const EXCERPT_CHARS: usize = 100;
+const REJECTED: &str = "request_rejected";
 
 pub struct Runner<'t> {
     pub trial: &'t Trial,
     pub client: Client<'t>,
     env: &'t Env,
+    journal: &'t journal::Writer,
     slots: RefCell<BTreeMap<RunKey, Slot>>,
     /// The response IDs that each model has given for each case.
     responses: RefCell<HashSet<(usize, usize, String)>>,
     finished: Cell<usize>,
+    /// How many of the slots were filled without a call.
+    reused: Cell<usize>,
     is_over_budget: Cell<bool>,
     on_progress: &'t dyn Fn(Progress),
 }
 
 impl<'t> Runner<'t> {
-    pub fn new(trial: &'t Trial, env: &'t Env, on_progress: &'t dyn Fn(Progress)) -> Result<Self> {
-        let client = Client::new(&trial.targets, env, trial.settings.limit, trial.settings.concurrency)?;
+    pub fn new(
+        trial: &'t Trial,
+        env: &'t Env,
+        journal: &'t journal::Writer,
+        on_progress: &'t dyn Fn(Progress),
+    ) -> Result<Self> {
+        let client = Client::new(&trial.targets, env, trial.settings.limits, trial.spent_before)?;
         Ok(Self {
             trial,
             client,
             env,
+            journal,
             slots: RefCell::default(),
             responses: RefCell::default(),
             finished: Cell::new(0),
+            reused: Cell::new(0),
             is_over_budget: Cell::new(false),
             on_progress,
         })
@@ -113,20 +126,28 @@ impl<'t> Runner<'t> {
         self.slots
             .borrow()
             .values()
-            .filter(|slot| slot.get().and_then(Option::as_ref).is_some_and(|run| run.error.is_none()))
+            .filter(|slot| slot.get().and_then(Option::as_ref).is_some_and(|run| run.error.is_none() && !run.stored))
             .count()
     }
 
     /// Why some runs were not made.
     pub fn stop_reason(&self) -> Option<String> {
-        let over_budget =
-            || format!("The run stopped at the limit of {}; --max-usd raises it.", self.trial.settings.limit);
+        let over_budget = || {
+            format!(
+                "The run stopped at the limit of {}; --max-usd raises it, and --resume goes on from here.",
+                self.trial.settings.limits.usd
+            )
+        };
         self.account_problem()
             .map(|problem| format!("The run stopped because {problem}."))
             .or(self.is_over_budget.get().then(over_budget))
     }
 
     async fn make(&self, key @ (model, case, _): RunKey) -> Option<Rc<Run>> {
+        if let Some(run) = self.trial.known.get(&key) {
+            self.reused.set(self.reused.get() + 1);
+            return Some(Rc::new(run.clone()));
+        }
         // Past the limit, cheap calls might still fit, but a sample of only those would be skewed.
         let answer = if self.is_over_budget.get() {
             None
@@ -136,10 +157,17 @@ impl<'t> Runner<'t> {
         self.finished.set(self.finished.get() + 1);
         (self.on_progress)(Progress {
             finished: self.finished.get(),
-            planned: self.slots.borrow().len(),
+            planned: self.slots.borrow().len() - self.reused.get(),
             spent: self.client.spent(),
         });
-        self.record(key, answer?).map(Rc::new)
+        let entry = Entry {
+            seed: self.trial.design.seed,
+            model,
+            case: self.trial.keys[case].clone(),
+            run: self.record(key, answer?)?,
+        };
+        self.journal.add(&entry, self.env);
+        Some(Rc::new(entry.run))
     }
 
     fn record(&self, (model, case, index): RunKey, answer: Answer) -> Option<Run> {
@@ -151,13 +179,19 @@ impl<'t> Runner<'t> {
             cost_usd: answer.cost,
             ..Run::default()
         };
+        let is_other = |served: &&String| model == CURRENT && !self.trial.targets[model].is_served_by(served);
         match answer.outcome {
+            Ok(ref reply) if let Some(other) = reply.served_model.as_ref().filter(is_other) => {
+                let other = words::excerpt(other, 200);
+                run.error = Some(format!("answered by {other}"));
+                self.client.close(model, Failure::Rerouted(other));
+            }
             Ok(reply) if reply.id.clone().is_some_and(|id| !self.responses.borrow_mut().insert((model, case, id))) => {
                 run.error = Some("a cached reply (its response ID is a repeat)".to_owned());
             }
             Ok(reply) => self.grade(&mut run, case, &reply),
             Err(Failure::Rejected(cause)) => {
-                run.failed_checks = vec!["request_rejected".to_owned()];
+                run.failed_checks = vec![REJECTED.to_owned()];
                 run.cause = Some(format!("request rejected ({})", cause.summary));
                 run.excerpt = Some(cause.detail);
             }
@@ -194,6 +228,10 @@ impl<'t> Runner<'t> {
 }
 
 impl Run {
+    pub fn is_rejected(&self) -> bool {
+        self.failed_checks.iter().any(|check| check == REJECTED)
+    }
+
     /// It counts toward pass rates.
     pub fn is_graded(&self) -> bool {
         self.error.is_none() && !self.not_measured
@@ -211,14 +249,36 @@ impl Sampler for Pairing<'_> {
         let key =
             |draw: &Draw| (if draw.side == Side::Current { CURRENT } else { self.candidate }, draw.case, draw.index);
         self.runner.fetch(draws.iter().map(key).collect()).await;
-        let drawn = |run: Option<Rc<Run>>| match run {
+        let is_current_gone = self.runner.client.closed(CURRENT).is_some_and(|why| !matches!(why, Failure::Account(_)));
+        let drawn = |draw: &Draw| match self.runner.get(key(draw)) {
             Some(run) if run.is_graded() => {
                 let choice = run.choice.as_ref().map(|choice| FxBuildHasher.hash_one(choice));
                 Drawn::Seen(Observation { passed: run.passed, choice, output_tokens: run.output_tokens })
             }
             Some(_) => Drawn::Lost,
+            None if draw.side == Side::Current && is_current_gone => Drawn::Lost,
             None => Drawn::NotRun,
         };
-        draws.iter().map(|draw| drawn(self.runner.get(key(draw)))).collect()
+        draws.iter().map(drawn).collect()
+    }
+
+    async fn last_runs(&self) -> Option<Vec<Tally>> {
+        let (runner, trial) = (self.runner, self.runner.trial);
+        let was_answered =
+            |case: &usize| trial.known.get(&(CURRENT, *case, 0)).is_some_and(|run| run.stored && !run.is_rejected());
+        let case = (0..trial.cases.len()).find(was_answered)?;
+        let probe = (CURRENT, case, trial.stored[case].max(trial.design.current_runs));
+        runner.fetch(vec![probe]).await;
+        // Providers word a retirement in many ways, and some only reject the request.
+        if runner.get(probe).is_some_and(|run| run.error.is_some() || run.is_rejected()) {
+            runner.client.close(CURRENT, Failure::ModelGone(Cause::plain("it no longer answers")));
+        }
+        runner.client.closed(CURRENT)?;
+        let hidden = |case: usize| {
+            let runs =
+                (trial.design.current_runs..trial.stored[case]).map(|index| &trial.known[&(CURRENT, case, index)]);
+            runs.filter(|run| run.is_graded()).map(|run| run.passed).collect()
+        };
+        Some((0..trial.cases.len()).map(hidden).collect())
     }
 }

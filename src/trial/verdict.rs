@@ -88,12 +88,9 @@ fn obstacle(runner: &Runner, comparison: &Compared, baseline: &Measurement, cand
     let is_usable =
         |(evidence, case): &(&CaseEvidence, &crate::cases::Case)| evidence.all.drop().is_some() && !case.needs_judge();
     let usable = comparison.cases.iter().zip(&runner.trial.cases).filter(is_usable).count();
-    let current = &runner.trial.targets[super::CURRENT];
-    let stand_in = baseline.served_models.iter().find(|served| !current.is_served_by(served));
-    Some(match (&candidate.problem, &baseline.problem, stand_in) {
-        (Some(problem), ..) => format!("The candidate could not be measured: {problem}."),
-        (_, Some(problem), _) => format!("There is no baseline. The current model could not be measured: {problem}."),
-        (.., Some(served)) => format!("There is no baseline. Calls to {} are answered by {served}.", current.id),
+    Some(match (&candidate.problem, &baseline.problem) {
+        (Some(problem), _) => format!("The candidate could not be measured: {problem}."),
+        (_, Some(problem)) => format!("There is no baseline. The current model could not be measured: {problem}."),
         _ if comparison.is_halted => "The run stopped before the first round was complete.".to_owned(),
         _ if usable < FEWEST_USABLE => format!("A verdict needs {FEWEST_USABLE} usable cases, and there are {usable}."),
         _ if baseline.pass_rate == Some(0.0) && candidate.pass_rate == Some(0.0) => {
@@ -192,9 +189,11 @@ pub fn recommend(candidates: &[Candidate], targets: &[Target], today: Date) -> O
         let cost = |(candidate, _): &(&Candidate, &Target)| {
             candidate.measurement.as_ref().and_then(|figures| figures.cost_usd_per_call).unwrap_or(f64::INFINITY)
         };
-        let is_gone = |target: &Target| target.ending.as_ref().is_some_and(|ending| ending.is_past(today));
-        let qualified =
-            candidates.iter().zip(targets).filter(|(candidate, target)| qualifies(candidate) && !is_gone(target));
+
+        let qualified = candidates
+            .iter()
+            .zip(targets)
+            .filter(|(candidate, target)| qualifies(candidate) && !target.has_ended(today));
         qualified.min_by(|a, b| cost(a).total_cmp(&cost(b))).map(|(candidate, _)| candidate.model.clone())
     };
     cheapest(|candidate| candidate.verdict == Verdict::NoChangeDetected)

@@ -3,31 +3,29 @@
 use serde_json::{Value, json};
 
 use super::{Call, ToolChoice, count, schema, set_members, string, text, turns};
-use crate::domain::{Finish, Message, Part, Reply, ResponseFormat, Role, ToolCall, Usage};
+use crate::domain::{Finish, Message, Part, Reply, Role, Route, ToolCall, Usage};
+
+const VERSION: &str = "2026-10-21";
+/// The current version rejects sampling parameters on every model, so a case that sets them is replayed under this one.
+pub const OLDER_VERSION: &str = "2023-06-01";
+const OLDER_VERSION_ON_VERTEX: &str = "vertex-2023-10-16";
 
 pub fn body(call: &mut Call) -> Value {
     let prompt = call.prompt;
     let tools = prompt.tools.iter().map(|tool| {
         set_members(json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}))
     });
-    let format = match &prompt.response_format {
-        Some(ResponseFormat::JsonSchema { schema, .. }) => {
-            json!({"type": "json_schema", "schema": schema::for_anthropic(schema)})
-        }
-        Some(ResponseFormat::JsonObject) => {
-            call.notes.push("JSON mode is not sent, since this API has only schemas".to_owned());
-            Value::Null
-        }
-        None => Value::Null,
-    };
-    let effort = Some(call.take("reasoning_effort")).filter(|effort| !effort.is_null() && effort != "none");
-    let effort = effort.map(|effort| if effort == "minimal" { json!("low") } else { effort });
-    let thinking = match call.take("thinking_budget").as_u64().filter(|budget| *budget > 0) {
-        Some(budget) => json!({"type": "enabled", "budget_tokens": budget}),
-        None => json!(effort.as_ref().map(|_| json!({"type": "adaptive"}))),
-    };
+    let format =
+        call.schema_alone().map(|schema| json!({"type": "json_schema", "schema": schema::for_anthropic(schema)}));
+    let is_older =
+        ["temperature", "top_p", "top_k", "thinking_budget"].iter().any(|name| call.params.contains_key(*name));
+    let version = if is_older { OLDER_VERSION } else { VERSION };
+    let is_on_vertex = call.route == Route::Vertex;
+    call.headers.extend((!is_on_vertex).then_some(("anthropic-version", version)));
+    let (effort, thinking) = take_reasoning(call);
     json!({
-        "model": call.model,
+        "model": (!is_on_vertex).then_some(call.model),
+        "anthropic_version": is_on_vertex.then_some(if is_older { OLDER_VERSION_ON_VERTEX } else { VERSION }),
         "max_tokens": call.cap,
         "system": call.system(),
         "messages": turns(prompt, "assistant", "content", blocks),
@@ -45,6 +43,17 @@ pub fn body(call: &mut Call) -> Value {
         "top_k": call.take("top_k"),
         "stop_sequences": call.take_stops(),
     })
+}
+
+/// The effort, and the `thinking` member.
+pub fn take_reasoning(call: &mut Call) -> (Option<Value>, Value) {
+    let effort = Some(call.take("reasoning_effort")).filter(|effort| !effort.is_null() && effort != "none");
+    let effort = effort.map(|effort| if effort == "minimal" { json!("low") } else { effort });
+    let thinking = match call.take("thinking_budget").as_u64().filter(|budget| *budget > 0) {
+        Some(budget) => json!({"type": "enabled", "budget_tokens": budget}),
+        None => json!(effort.as_ref().map(|_| json!({"type": "adaptive"}))),
+    };
+    (effort, thinking)
 }
 
 fn blocks(message: &Message) -> Vec<Value> {

@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use super::{Call, ToolChoice, count, items, set_members, string, text};
-use crate::domain::{Content, Finish, Message, Part, Reply, ResponseFormat, Route, ToolCall, Usage};
+use crate::domain::{Content, Finish, Message, Part, Reply, ResponseFormat, Route, ToolCall, Usage, hash::hash16};
 
 pub fn body(call: &mut Call) -> Value {
     let prompt = call.prompt;
     let tools = prompt.tools.iter().map(|tool| json!({"type": "function", "function": tool}));
     let mut body = json!({
         "model": call.model,
-        "messages": prompt.messages.iter().map(message).collect::<Value>(),
+        "messages": prompt.messages.iter().map(|turn| message(turn, call.route)).collect::<Value>(),
         call.cap_name: call.cap,
         "tools": tools.collect::<Value>(),
         "tool_choice": call.take_tool_choice().map(|choice| match choice {
@@ -30,30 +30,41 @@ pub fn body(call: &mut Call) -> Value {
     for name in ["temperature", "top_p", "stop", "frequency_penalty", "presence_penalty"] {
         body[name] = call.take(name);
     }
-    if matches!(call.route, Route::OpenRouter | Route::Local) {
+    if matches!(call.route, Route::OpenRouter | Route::Together | Route::Local) {
         body["top_k"] = call.take("top_k");
     }
     if call.route == Route::OpenRouter {
         body["reasoning"] = set_members(json!({"effort": call.take("reasoning_effort")}));
+        // Otherwise it may pick a host that silently drops a parameter.
+        body["provider"] = json!({"require_parameters": true});
     } else {
         body["reasoning_effort"] = call.take("reasoning_effort");
     }
     body
 }
 
-fn message(message: &Message) -> Value {
+/// Mistral takes only IDs of nine letters and digits.
+fn call_id(id: &str, route: Route) -> String {
+    if route == Route::Mistral { hash16(&id)[..9].to_owned() } else { id.to_owned() }
+}
+
+fn message(message: &Message, route: Route) -> Value {
     let content = match &message.content {
         Content::Text(text) if text.is_empty() && !message.tool_calls.is_empty() => Value::Null,
         Content::Text(text) => json!(text),
         Content::Parts(parts) => parts.iter().map(part).collect(),
     };
     let calls = message.tool_calls.iter().map(|call| {
-        json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments_text()}})
+        json!({"id": call_id(&call.id, route), "type": "function", "function": {"name": call.name, "arguments": call.arguments_text()}})
     });
-    let mut json = set_members(
-        json!({"role": message.role, "tool_call_id": message.tool_call_id, "tool_calls": calls.collect::<Value>()}),
-    );
+    let answers = message.tool_call_id.as_ref().map(|id| call_id(id, route));
+    let mut json =
+        set_members(json!({"role": message.role, "tool_call_id": answers, "tool_calls": calls.collect::<Value>()}));
     json["content"] = content;
+    // DeepSeek wants its reasoning replayed beside a tool call, and a case holds none.
+    if route == Route::DeepSeek && !message.tool_calls.is_empty() {
+        json["reasoning_content"] = json!("");
+    }
     json
 }
 

@@ -23,8 +23,8 @@ pub fn body(call: &mut Call) -> Value {
         Some(ResponseFormat::JsonSchema { schema, .. }) => Some(schema::for_gemini(schema)),
         _ => None,
     };
-    // Levels came with Gemini 3, and the lowest is `minimal`.
-    let effort = if call.model.starts_with("gemini-2") { Value::Null } else { call.take("reasoning_effort") };
+    // The lowest level is `minimal`.
+    let effort = call.take("reasoning_effort");
     let level = effort.as_str().map(|effort| match effort {
         "none" => "MINIMAL".to_owned(),
         "xhigh" | "max" => "HIGH".to_owned(),

@@ -2,14 +2,16 @@
 
 mod anthropic;
 mod chat;
+mod converse;
 mod gemini;
 mod responses;
 mod schema;
 
+pub use anthropic::OLDER_VERSION as OLDER_ANTHROPIC_VERSION;
 use serde_json::{Map, Value};
 
 use crate::{
-    domain::{Message, Prompt, Reply, Role, Route},
+    domain::{Message, Prompt, Reply, ResponseFormat, Role, Route},
     registry::Passed,
 };
 
@@ -19,6 +21,7 @@ pub enum Protocol {
     Responses,
     Messages,
     Gemini,
+    Converse,
 }
 
 pub struct Call<'a> {
@@ -32,6 +35,7 @@ pub struct Call<'a> {
     pub params: Passed,
     /// What had to be sent differently.
     pub notes: Vec<String>,
+    pub headers: Vec<(&'static str, &'static str)>,
 }
 
 enum ToolChoice {
@@ -48,6 +52,7 @@ impl Protocol {
             Self::Responses => responses::body(call),
             Self::Messages => anthropic::body(call),
             Self::Gemini => gemini::body(call),
+            Self::Converse => converse::body(call),
         };
         if let Some(members) = body.as_object_mut() {
             members.retain(|_, value| !is_unset(value));
@@ -62,11 +67,23 @@ impl Protocol {
             Self::Responses => responses::reply(body),
             Self::Messages => anthropic::reply(body),
             Self::Gemini => gemini::reply(body),
+            Self::Converse => converse::reply(body),
         }
     }
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    /// For APIs that take a schema, and have no plain JSON mode.
+    fn schema_alone(&mut self) -> Option<&'a Map<String, Value>> {
+        match self.prompt.response_format.as_ref()? {
+            ResponseFormat::JsonSchema { schema, .. } => Some(schema),
+            ResponseFormat::JsonObject => {
+                self.notes.push("JSON mode is not sent, since this API has only schemas".to_owned());
+                None
+            }
+        }
+    }
+
     /// Null if it is not set.
     fn take(&mut self, name: &str) -> Value {
         self.params.shift_remove(name).unwrap_or_default()

@@ -97,11 +97,11 @@ impl<S: Sampler> Comparison<'_, S> {
     /// A test over the suite cannot see one case that was fixed, or that switched tools.
     async fn confirm_single_cases(&mut self) {
         let hinted = self.cases.iter().enumerate().filter(|(_, case)| case.finding == Finding::Nothing);
-        let hinted = hinted.filter_map(|(index, case)| Some((index, Habit::of(case)?, Bet::ON_A_CASE)));
+        let hinted = hinted.filter_map(|(index, case)| Some((index, Habit::of(case)?, Bet::default())));
         let mut open: Vec<_> = hinted.take(MOST_CASES_CONFIRMED).collect();
         let target = open.len() as f64 / LEVEL;
         for _ in 0..self.design.cap() {
-            if open.is_empty() || self.is_halted {
+            if open.is_empty() || self.is_halted || self.is_current_gone().await {
                 break;
             }
             let pairs = self.draw_pairs(&open.iter().map(|(case, ..)| *case).collect::<Vec<_>>()).await;

@@ -3,10 +3,12 @@
 //! It sees runs only through a [`Sampler`], so the same code serves real providers, replays and simulations.
 //! The false-alarm guarantee rests on one rule: a run that helped to pick a suspect is never used to confirm it.
 
+pub mod calibration;
 mod changes;
 mod evidence;
 mod regression;
 pub mod simulation;
+mod stored;
 
 pub use changes::Change;
 
@@ -46,6 +48,10 @@ pub enum Drawn {
 pub trait Sampler {
     /// One result for each draw, in order.
     fn draw(&self, draws: &[Draw]) -> impl Future<Output = Vec<Drawn>>;
+
+    /// `Some` if the current model can no longer be called: its stored runs of each case, past the first round.
+    /// Finding out may cost a call.
+    fn last_runs(&self) -> impl Future<Output = Option<Vec<Tally>>>;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -73,6 +79,11 @@ impl Design {
             }
         }
         draws
+    }
+
+    /// How many runs of each case a baseline holds.
+    pub fn baseline_runs(runs: usize) -> usize {
+        10.max(2 * runs)
     }
 
     /// The most runs or pairs that one step spends on one case, whatever `runs` is.
@@ -138,6 +149,8 @@ pub struct Comparison<'s, S> {
     pub changes: Vec<Change>,
     /// Some run that the method asked for was not made.
     pub is_halted: bool,
+    /// What the sampler said of the current model, once it was asked.
+    last_runs: Option<Option<Vec<Tally>>>,
 }
 
 impl<'s, S: Sampler> Comparison<'s, S> {
@@ -151,6 +164,7 @@ impl<'s, S: Sampler> Comparison<'s, S> {
             suite: Finding::Nothing,
             changes: Vec::new(),
             is_halted: false,
+            last_runs: None,
         };
         let wanted: Vec<_> = design.first_round().iter().map(|draw| (draw.side, draw.case)).collect();
         for (&(side, case), run) in wanted.iter().zip(this.draw(&wanted).await) {
@@ -176,6 +190,13 @@ impl<'s, S: Sampler> Comparison<'s, S> {
 
     pub fn has(&self, finding: Finding) -> bool {
         self.suite == finding || self.cases.iter().any(|case| case.finding == finding)
+    }
+
+    async fn is_current_gone(&mut self) -> bool {
+        if self.last_runs.is_none() {
+            self.last_runs = Some(self.sampler.last_runs().await);
+        }
+        matches!(self.last_runs, Some(Some(_)))
     }
 
     /// The next unseen run of each.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Comparison, Design, Draw, Drawn, Observation, Sampler};
 use crate::{
     cases::FEWEST_USABLE,
-    stats::{self, Random},
+    stats::{self, Random, Tally},
 };
 
 const LIKELY: f64 = 0.8;
@@ -22,11 +22,17 @@ pub struct SimulatedModels {
     rates: Vec<[f64; 2]>,
     random: RefCell<Random>,
     calls: Cell<usize>,
+    /// How many runs of each case are left of a current model that is gone.
+    stored: Option<usize>,
 }
 
 impl SimulatedModels {
     pub fn new(rates: Vec<[f64; 2]>, seed: u64) -> Self {
-        Self { rates, random: RefCell::new(stats::seeded(seed)), calls: Cell::new(0) }
+        Self { rates, random: RefCell::new(stats::seeded(seed)), calls: Cell::new(0), stored: None }
+    }
+
+    pub fn with_only_stored(self, stored: Option<usize>) -> Self {
+        Self { stored, ..self }
     }
 
     pub fn calls(&self) -> usize {
@@ -54,6 +60,11 @@ impl Sampler for SimulatedModels {
         };
         draws.iter().map(run).map(Drawn::Seen).collect()
     }
+
+    async fn last_runs(&self) -> Option<Vec<Tally>> {
+        let (stored, mut random) = (self.stored?, self.random.borrow_mut());
+        Some(self.rates.iter().map(|[rate, _]| (0..stored).map(|_| random.random_bool(*rate)).collect()).collect())
+    }
 }
 
 /// The smallest drops in pass rate that a suite catches four times in five, if its cases nearly always pass.
@@ -65,14 +76,16 @@ pub struct Sensitivity {
 }
 
 impl Sensitivity {
-    pub fn of(design: Design) -> Self {
+    /// `stored` is as in [`SimulatedModels`].
+    pub fn of(design: Design, stored: Option<usize>) -> Self {
         let cases = design.cases.min(MOST_CASES_SIMULATED);
         let smallest = |broken: usize, cases: usize, trials: u64, drops: &[f64]| {
             let is_missed = |drop: &f64| {
                 let mut rates = vec![[STEADY_PASS_RATE; 2]; cases];
                 rates[..broken].fill([STEADY_PASS_RATE, (STEADY_PASS_RATE - drop).max(0.0)]);
-                let caught = (0..trials)
-                    .filter(|&seed| SimulatedModels::new(rates.clone(), seed).compare(design).is_regressed());
+                let caught = (0..trials).filter(|&seed| {
+                    SimulatedModels::new(rates.clone(), seed).with_only_stored(stored).compare(design).is_regressed()
+                });
                 (caught.count() as f64) < LIKELY * trials as f64
             };
             drops.get(drops.partition_point(is_missed)).copied()

@@ -1,0 +1,49 @@
+// Whatever a provider does, what it can bill stays under the limit.
+'use strict';
+
+const assert = require('node:assert/strict');
+const { test } = require('node:test');
+const { setTimeout: sleep } = require('node:timers/promises');
+const { Project } = require('./support/cli.js');
+const { provider, suite } = require('./support/server.js');
+
+const PRICE = { input: 2, output: 10 };
+const model = (id, route, more) => ({ id, route, cost: PRICE, ...more });
+const overlay = (...models) => ({ 'swapcheck/registry.yaml': JSON.stringify({ models }) });
+const dollars = (input, output) => (input * PRICE.input + output * PRICE.output) / 1e6;
+
+/** Park and Miller's generator. */
+function seeded(seed) {
+  let state = seed * 104_729;
+  return () => (state = (state * 48_271) % 2_147_483_647) / 2_147_483_647;
+}
+
+test('under concurrency, retries, timeouts and replies that use the whole cap', { concurrency: 4 }, async (t) => {
+  const one = (seed) => async (inner) => {
+    const random = seeded(seed);
+    const [limit, concurrency] = [(0.03 + random() * 0.15).toFixed(3), 1 + Math.floor(random() * 40)];
+    let billed = 0;
+    const { env } = await provider(inner, async ({ request }) => {
+      const [fate, cap] = [random(), request.body.max_tokens];
+      await sleep(random() * 5);
+      if (fate < 0.15) return { status: fate < 0.08 ? 429 : 503, headers: { 'retry-after-ms': '1' } };
+      const tokens = fate < 0.6 ? cap : Math.ceil(random() * cap);
+      billed += dollars(20, tokens);
+      if (fate < 0.17) return null;
+      return fate < 0.2 ? { body: '{"choices": [' } : { text: 'yes', tokens };
+    });
+    const files = { ...suite(12, () => ({ max_tokens: 100 + Math.floor(random() * 900) })), ...overlay(model('old-1', 'openai-api'), model('new-1', 'openai-api')) };
+    const report = await new Project(files, env).json(`test --from openai-api:old-1 --to new-1 --yes --timeout 1 --max-usd ${limit} --concurrency ${concurrency}`);
+    assert.ok(report.stopped_early && billed > limit / 2, `the limit was reached: $${billed} of $${limit}`);
+    assert.ok(billed <= report.spent_usd + 1e-9 && report.spent_usd <= limit, `billed $${billed}, reported $${report.spent_usd}, limit $${limit}`);
+  };
+  await Promise.all([1, 2, 3, 4, 5, 6, 7, 8].map((seed) => t.test(`seed ${seed}`, one(seed))));
+});
+
+test('reasoning that the cap does not bound is reserved for', async (t) => {
+  const body = { choices: [{ message: { content: 'yes' } }], usage: { prompt_tokens: 20, completion_tokens: 1, total_tokens: 100_020 } };
+  const { env, requests } = await provider(t, ({ nth, topic }) => (nth + topic === 0 ? 'yes' : { body }));
+  const files = { ...suite(8, { max_tokens: 10 }), ...overlay(model('grok-9', 'xai-api')) };
+  const report = await new Project(files, env).json('baseline --model xai-api:grok-9 --yes');
+  assert.ok(report.stopped_early && (requests.length - 1) * dollars(20, 100_000) <= 5);
+});

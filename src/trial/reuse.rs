@@ -1,0 +1,66 @@
+//! Runs that were paid for earlier: those of the stored baseline, and those of an interrupted command.
+
+use std::collections::HashMap;
+
+use super::{
+    CURRENT, Trial,
+    baseline::Baseline,
+    journal::Entry,
+    report::{Report, Run},
+};
+use crate::{domain::Usd, providers::Target};
+
+impl Trial {
+    pub fn targets(&self) -> &[Target] {
+        &self.targets
+    }
+
+    /// Cases that are alike share a key, and their runs must not count twice, so only the first takes them.
+    fn cases_by_key(&self) -> HashMap<String, usize> {
+        self.keys.iter().cloned().zip(0..self.keys.len()).rev().collect()
+    }
+
+    fn know(&mut self, model: usize, case: usize, run: Run) {
+        let named = Run { case_id: self.cases[case].id.clone(), model: self.labels[model].clone(), ..run };
+        let output_text = named.output_text.clone().filter(|_| self.settings.includes_text);
+        self.known.entry((model, case, named.run)).or_insert(Run { output_text, ..named });
+    }
+
+    pub fn reuse(&mut self, baseline: &Baseline) {
+        for (key, case) in self.cases_by_key() {
+            let Some(stored) = baseline.get(&key) else { continue };
+            self.stored[case] = stored.runs.len();
+            self.stored_on = self.stored_on.into_iter().chain([stored.measured_on]).min();
+            for (index, run) in stored.runs.iter().enumerate() {
+                self.know(CURRENT, case, Run { run: index, stored: true, cost_usd: Usd::ZERO, ..run.clone() });
+            }
+        }
+    }
+
+    /// What was spent counts toward the limit. Runs that ended in an error are made again.
+    pub fn resume(&mut self, entries: Vec<Entry>) {
+        let cases = self.cases_by_key();
+        for entry in entries {
+            self.spent_before = self.spent_before + entry.run.cost_usd;
+            let is_answer = entry.run.error.is_none() && entry.model < self.targets.len();
+            let own_place = self.cases.iter().position(|case| case.id == entry.run.case_id);
+            let own_place = own_place.filter(|&case| self.keys[case] == entry.case);
+            if let Some(case) = own_place.or(cases.get(&entry.case).copied()).filter(|_| is_answer) {
+                self.know(entry.model, case, entry.run);
+            }
+        }
+    }
+
+    /// Adds a report's runs of the current model to `baseline`. Whether that then holds any of these cases.
+    pub fn store(&self, report: &Report, baseline: &mut Baseline) -> bool {
+        let mut by_case: HashMap<_, Vec<_>> = HashMap::new();
+        for run in report.runs.iter().filter(|run| run.error.is_none()) {
+            by_case.entry(&run.case_id).or_default().push(run.clone());
+        }
+        let keep = |case: usize| {
+            let runs = by_case.remove(&self.cases[case].id).unwrap_or_default();
+            baseline.keep(&self.cases[case], runs, self.design.current_runs, self.settings.today)
+        };
+        self.cases_by_key().into_values().map(keep).filter(|is_held| *is_held).count() > 0
+    }
+}
