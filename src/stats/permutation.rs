@@ -5,7 +5,7 @@ use statrs::distribution::{Discrete, Hypergeometric};
 
 use super::{Random, Tally};
 
-const SHUFFLES: usize = 3999;
+const SHUFFLES: usize = 1999;
 /// Once this many shuffles are as extreme as the data, the p-value is plainly large (Besag and Clifford, 1991).
 const ENOUGH_EXTREMES: usize = 20;
 
@@ -57,14 +57,14 @@ pub fn shuffle_test<T: Copy + PartialEq>(
     let mut pooled: Vec<_> =
         compared.map(|(first, second)| ([first.as_slice(), second].concat(), first.len())).collect();
     pooled.retain(|(values, _)| values.iter().any(|value| *value != values[0]));
-    let size = |pooled: &[(Vec<T>, usize)]| {
-        pooled.iter().map(|(values, split)| difference(&values[..*split], &values[*split..])).sum::<f64>().abs()
-    };
-    let observed = size(&pooled) - 1e-9;
+    let observed: f64 = pooled.iter().map(|(values, split)| difference(&values[..*split], &values[*split..])).sum();
     let mut extremes = 0;
     for shuffles in 1..=SHUFFLES {
-        pooled.iter_mut().for_each(|(values, _)| values.shuffle(random));
-        extremes += usize::from(size(&pooled) >= observed);
+        let shuffled = pooled.iter_mut().map(|(values, split)| {
+            let (first, second) = values.partial_shuffle(random, *split);
+            difference(first, second)
+        });
+        extremes += usize::from(shuffled.sum::<f64>().abs() >= observed.abs() - 1e-9);
         if extremes == ENOUGH_EXTREMES {
             return extremes as f64 / shuffles as f64;
         }
