@@ -3,9 +3,9 @@
 // touching one makes its pipe non-blocking, and then Rust's writes fail.
 'use strict';
 
-// With Node's own SIGINT handler in place, tokio's spins forever on Ctrl-C. Adding and removing a listener clears it.
+// With Node's own handlers in place, tokio's never return. Adding and removing a listener clears them.
 const ignore = () => {};
-process.on('SIGINT', ignore).off('SIGINT', ignore);
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, ignore).off(signal, ignore);
 
 try {
   process.exitCode = require('../addon.js').load().run(process.argv.slice(2));

@@ -17,6 +17,7 @@ pub mod ops;
 pub mod cases;
 pub mod edit;
 pub mod exposure;
+pub mod record;
 pub mod shortlist;
 pub mod trial;
 

@@ -2,22 +2,57 @@
 
 use std::num::NonZeroU64;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::{Case, Check, Expectation, Origin, store::validate};
+use super::{
+    Case, Check, Expectation, Origin, Suite,
+    shapes::{self, CAPS, MAX_NESTING, field, items, unwrapped},
+    store::validate,
+};
 use crate::{
     domain::{Message, ModelName, ResponseFormat, Role, Route, Tool, hash::hash16},
     registry::{ModelKind, ids},
-    sites::{CallSite, is_placeholder, squashed},
+    sites::{CallSite, is_placeholder},
 };
 
 pub const FILE_NAME: &str = "generated-drafts.json";
-const CAPS: [&str; 3] = ["max_tokens", "max_completion_tokens", "max_output_tokens"];
-/// Deeper than any SDK nests a message or a tool.
-const MAX_NESTING: usize = 6;
+/// One draft for each input that the repo's tests give to the call, or else one with placeholders.
+pub fn from_site(site: &CallSite) -> Vec<Case> {
+    let Some(template) = template(site) else { return Vec::new() };
+    let filled = site.examples.iter().map(|example| {
+        let fill = |message: &Message| {
+            let text = example.iter().fold(message.content.text().into_owned(), |text, (name, value)| {
+                text.replace(&format!("{{{{{name}}}}}"), value)
+            });
+            Message::new(message.role, text)
+        };
+        let messages: Vec<_> = template.messages.iter().map(fill).collect();
+        Case { id: id(site, &messages), messages, ..template.clone() }
+    });
+    Some(filled.collect::<Vec<_>>()).filter(|drafts| !drafts.is_empty()).unwrap_or_else(|| vec![template])
+}
+
+/// A case is a call's if it was drafted from it, names its place, or starts as its prompt does.
+pub fn lacks_case(site: &CallSite, suite: &Suite) -> bool {
+    let (drafts, place) = (from_site(site), site.location.to_string());
+    let Some(opening) = template(site).map(|template| template.messages[0].content.text().into_owned()) else {
+        return false;
+    };
+    let opening = opening.split("{{").next().unwrap_or_default().trim();
+    !suite.cases().any(|case| {
+        drafts.iter().any(|draft| draft.id == case.id)
+            || case.site.as_ref() == Some(&place)
+            || !opening.is_empty() && case.messages[0].content.text().starts_with(opening)
+    })
+}
+
+/// Not from the line, so that it survives edits above the call.
+fn id(site: &CallSite, messages: &[Message]) -> String {
+    format!("draft-{}", hash16(&(&site.location.file, &site.method, messages)))
+}
 
 /// `None` for a call that is not a chat request, or whose prompt is not among its arguments.
-pub fn from_site(site: &CallSite) -> Option<Case> {
+fn template(site: &CallSite) -> Option<Case> {
     if site.models.iter().any(|model| ids::kind(&model.id) != ModelKind::Chat)
         || site.method.to_lowercase().contains("embed")
     {
@@ -37,8 +72,15 @@ pub fn from_site(site: &CallSite) -> Option<Case> {
         messages.push(Message::new(Role::User, "{{input}}"));
     }
 
-    let tools = value(&["tools", "functions"]).map(|tools| tools_in(tools, 0)).unwrap_or_default();
-    let response_format = response_format(site);
+    let tools = value(&["tools", "functions"]).map(shapes::tools).unwrap_or_default();
+    let response_format = shapes::response_format(value);
+    // The AI SDK and Gemini can be told to answer with a member of an enum.
+    let listed = value(&["enum"])
+        .or_else(|| value(&["responseschema", "responsejsonschema"])?.get("enum"))
+        .filter(|list| !items(list).iter().any(is_placeholder));
+    let listed = listed.and_then(|list| serde_json::from_value(list.clone()).ok());
+    let response_format = response_format.filter(|_| listed.is_none());
+    let labels = listed.unwrap_or_else(|| shapes::labels_in(&messages));
     let mut params = site.passed();
     params.retain(|_, value| !value.is_null());
     let cap = CAPS.iter().filter_map(|name| params.shift_remove(*name)).last();
@@ -49,13 +91,12 @@ pub fn from_site(site: &CallSite) -> Option<Case> {
         _ => None,
     };
     let mut case = Case {
-        // Not from the line, so that the ID survives edits above the call.
-        id: format!("draft-{}", hash16(&(&site.location.file, &site.method, &messages))),
+        id: id(site, &messages),
         origin: Origin::Generated,
         accepted: false,
         site: Some(site.location.to_string()),
         slice: None,
-        checks: implied_checks(&tools, response_format.as_ref(), params.get("tool_choice")),
+        checks: implied_checks(&tools, response_format.as_ref(), params.get("tool_choice"), labels),
         tags: ["contract".to_owned(), format!("source:{}", site.location)]
             .into_iter()
             .chain(model.iter().map(|id| format!("model:{id}")))
@@ -72,20 +113,6 @@ pub fn from_site(site: &CallSite) -> Option<Case> {
         (case.tools, case.response_format, case.checks) = (Vec::new(), None, vec![Expectation::NoRefusal.into()]);
     }
     Some(case)
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
-}
-
-/// A member under any of these names, however its SDK spells them.
-fn field<'a>(value: &'a Value, names: &[&str]) -> Option<&'a Value> {
-    value.as_object()?.iter().find(|(key, _)| names.contains(&squashed(key).as_str())).map(|(_, value)| value)
-}
-
-/// The argument of a helper such as `tool({…})` or `jsonSchema({…})`, or the value itself.
-fn unwrapped(value: &Value) -> &Value {
-    value["$args"].get(0).unwrap_or(value)
 }
 
 fn text_of(content: &Value, depth: usize) -> String {
@@ -113,82 +140,12 @@ fn message(value: &Value) -> Option<Message> {
     Some(Message::new(role, text_of(content, 0))).filter(|message| !message.content.text().is_empty())
 }
 
-/// A schema that is written out in full.
-fn schema(value: &Value) -> Option<Map<String, Value>> {
-    fn plain(value: &Value) -> Option<Value> {
-        Some(match unwrapped(value) {
-            Value::Object(members) => {
-                let known = members
-                    .iter()
-                    .filter(|(key, value)| !matches!(key.as_str(), "$call" | "$args") && !is_placeholder(value));
-                let member = |(key, value): (&String, &Value)| match value.as_str().filter(|_| key == "type") {
-                    // Gemini writes types in capitals.
-                    Some(name) => Some((key.clone(), name.to_lowercase().into())),
-                    None => Some((key.clone(), plain(value)?)),
-                };
-                Value::Object(known.filter_map(member).collect())
-            }
-            Value::Array(items) if items.iter().any(is_placeholder) => return None,
-            Value::Array(items) => items.iter().filter_map(plain).collect(),
-            other => other.clone(),
-        })
-    }
-    plain(value)?.as_object().filter(|schema| !schema.is_empty()).cloned()
-}
-
-fn tool(name: &str, definition: &Value) -> Tool {
-    let parameters = field(definition, &["parameters", "inputschema", "parametersjsonschema"]);
-    Tool {
-        name: name.to_owned(),
-        description: definition["description"].as_str().map(str::to_owned),
-        parameters: parameters
-            .and_then(|schema| schema.get("json").or(Some(schema)))
-            .and_then(schema)
-            .unwrap_or_else(|| Map::from_iter([("type".to_owned(), json!("object"))])),
-        strict: definition["strict"].as_bool(),
-    }
-}
-
-fn tools_in(value: &Value, depth: usize) -> Vec<Tool> {
-    let mut tools = Vec::new();
-    for item in items(value).iter().filter(|_| depth < MAX_NESTING) {
-        if let Some(inner) = field(item, &["function", "functiondeclarations", "toolspec"]) {
-            tools.extend(tools_in(inner, depth + 1));
-        } else if let Some(name) = item["name"].as_str().filter(|_| !is_placeholder(&item["name"])) {
-            tools.push(tool(name, item));
-        } else if let Some(by_name) = item.as_object().filter(|_| !value.is_array()) {
-            // The AI SDK keys its tools by name.
-            tools.extend(
-                by_name
-                    .iter()
-                    .filter(|(_, tool)| tool.is_object())
-                    .map(|(name, definition)| tool(name, unwrapped(definition))),
-            );
-        }
-    }
-    tools
-}
-
-fn response_format(site: &CallSite) -> Option<ResponseFormat> {
-    let value = |names: &[&str]| site.argument(names).map(|argument| &argument.value);
-    let declared = value(&["responseformat", "format", "outputformat"])
-        .or_else(|| value(&["text"])?.get("format"))
-        .unwrap_or(&Value::Null);
-    let detail = field(declared, &["jsonschema"]).unwrap_or(declared);
-    let written = detail.get("schema").or_else(|| value(&["responseschema", "responsejsonschema", "schema"]));
-    if let Some(schema) = written.and_then(schema) {
-        return Some(ResponseFormat::JsonSchema {
-            schema,
-            name: detail["name"].as_str().map(str::to_owned),
-            strict: detail["strict"].as_bool(),
-        });
-    }
-    let asks_for_json = declared["type"].as_str().is_some_and(|kind| kind.starts_with("json"))
-        || value(&["responsemimetype"]).is_some_and(|kind| kind == "application/json");
-    asks_for_json.then_some(ResponseFormat::JsonObject)
-}
-
-fn implied_checks(tools: &[Tool], format: Option<&ResponseFormat>, tool_choice: Option<&Value>) -> Vec<Check> {
+fn implied_checks(
+    tools: &[Tool],
+    format: Option<&ResponseFormat>,
+    tool_choice: Option<&Value>,
+    labels: Vec<String>,
+) -> Vec<Check> {
     let mut checks = vec![Expectation::NoRefusal];
     let forced = tool_choice.and_then(|choice| choice["function"]["name"].as_str().or(choice["name"].as_str()));
     checks.extend(forced.map(|name| Expectation::ToolCalled { name: name.to_owned() }));
@@ -199,7 +156,8 @@ fn implied_checks(tools: &[Tool], format: Option<&ResponseFormat>, tool_choice: 
             checks.push(Expectation::JsonSchema { schema: schema.clone().into() })
         }
         Some(ResponseFormat::JsonObject) => checks.push(Expectation::JsonValid),
-        None => {}
+        None if labels.is_empty() => {}
+        None => checks.push(Expectation::LabelIn { labels, expected: None }),
     }
     checks.into_iter().map(Check::from).collect()
 }

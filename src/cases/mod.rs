@@ -3,7 +3,9 @@
 mod check;
 pub mod draft;
 mod grade;
+pub mod import;
 mod pattern;
+pub mod shapes;
 mod store;
 
 use std::collections::BTreeSet;
@@ -15,10 +17,16 @@ use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 pub use store::{CaseFile, Suite};
 
-use crate::domain::{Message, ModelName, Prompt, ResponseFormat, Role, Route, Tool};
+use crate::{
+    domain::{Message, ModelName, Prompt, ResponseFormat, Role, Route, Tool, hash::hash16},
+    registry::ids,
+};
 
 /// With fewer usable cases than this, there is no verdict.
 pub const FEWEST_USABLE: usize = 6;
+
+/// The slice of a case that names none.
+pub const COMMON_SLICE: &str = "common";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -63,11 +71,16 @@ impl Case {
     /// Stands for what is sent and how it is graded. A case keeps it when it is renamed or moved.
     pub fn key(&self) -> String {
         let Prompt { messages, tools, response_format, max_tokens, params } = self.prompt();
-        crate::domain::hash::hash16(&(messages, tools, response_format, max_tokens, params, &self.checks))
+        hash16(&(messages, tools, response_format, max_tokens, params, &self.checks))
     }
 
     pub fn is_for(&self, id: &str, route: Route) -> bool {
-        self.model_name().is_none_or(|name| name.id == id && name.route.is_none_or(|own| own == route))
+        self.model_name()
+            .is_none_or(|name| ids::is_or_snapshot_of(&name.id, id) && name.route.is_none_or(|own| own == route))
+    }
+
+    pub fn slice_name(&self) -> &str {
+        self.slice.as_deref().unwrap_or(COMMON_SLICE)
     }
 
     pub fn needs_judge(&self) -> bool {

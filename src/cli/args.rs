@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::{
+    cases::import,
     domain::{Date, ModelName, Route, date},
     project::config::{Bounded, Days, Dollars},
     render::Format,
@@ -105,6 +106,14 @@ pub enum Command {
     /// Draft and accept the cases that models are tested on
     #[command(subcommand)]
     Cases(CasesCommand),
+    /// Run a command, and save the model calls that it makes as cases
+    Record {
+        #[command(flatten)]
+        sample: Sample,
+        /// The app or its tests, after --
+        #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+        command: Vec<std::ffi::OsString>,
+    },
     /// Measure the current model and its noise, which spends
     Baseline {
         /// The current model, if the project has several
@@ -151,10 +160,39 @@ pub enum Command {
     Registry(RegistryCommand),
 }
 
+#[derive(Args)]
+pub struct Sample {
+    /// The most cases to keep, varied over prompts and answers
+    #[arg(long, value_name = "N", default_value = "200")]
+    pub limit: Bounded<1, 10_000>,
+    /// Keep only the calls to this model
+    #[arg(long)]
+    pub model: Option<ModelName>,
+    /// Keep personal details and credentials as they are
+    #[arg(long)]
+    pub allow_unredacted: bool,
+}
+
+impl From<Sample> for import::Options {
+    fn from(Sample { limit, model, allow_unredacted }: Sample) -> Self {
+        Self { limit: limit.0, model: model.map(|name| name.id), allow_unredacted }
+    }
+}
+
 #[derive(Subcommand)]
 pub enum CasesCommand {
     /// Draft a case from each call in the code
     Init,
+    /// Make cases from another tool's suite, or from logs of real calls
+    Import {
+        kind: import::Kind,
+        /// A file or a folder; gzip is read too
+        path: PathBuf,
+        #[command(flatten)]
+        sample: Sample,
+    },
+    /// Show each case, and the calls that have none
+    List,
     /// Let drafts run
     #[command(group = clap::ArgGroup::new("which").required(true))]
     Accept {

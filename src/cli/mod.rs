@@ -44,10 +44,17 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Some(Command::Scan { no_lock: also }) => Command::Scan { no_lock: no_lock || also },
         other => other.unwrap_or(Command::Scan { no_lock }),
     };
+    // The recorded command owns stdout.
+    let is_aside = matches!(command, Command::Record { .. }) && global.format == Format::Text;
     let work = || {
         let outcome = dispatch(command, &global, &context, &terminal)?;
         terminal.debug(&format!("worked for {:.1?} in {}", started.elapsed(), context.cwd.display()));
-        terminal.print(&render::outcome(&outcome, global.format, terminal.is_private()))?;
+        let text = render::outcome(&outcome, global.format, terminal.is_private());
+        if is_aside {
+            terminal.tell(&text)
+        } else {
+            terminal.print(&text)?
+        }
         Ok(outcome.exit_code())
     };
     let crashed =
@@ -78,6 +85,7 @@ fn dispatch(command: Command, global: &Global, context: &Context, terminal: &Ter
         Command::Find { test: false, .. }
             | Command::Explain { .. }
             | Command::Cases(_)
+            | Command::Record { .. }
             | Command::Bump { .. }
             | Command::Registry(_)
     );
@@ -102,6 +110,11 @@ fn dispatch(command: Command, global: &Global, context: &Context, terminal: &Ter
             }
             Outcome::Find(Box::new(found))
         }
+        Command::Cases(CasesCommand::Import { kind, path, sample }) => {
+            Outcome::Cases(ops::cases::import(context, kind, &path, &sample.into())?)
+        }
+        Command::Cases(CasesCommand::List) => Outcome::Cases(ops::cases::list(context)?),
+        Command::Record { sample, command } => Outcome::Cases(ops::cases::record(context, &command, &sample.into())?),
         Command::Cases(CasesCommand::Init) => Outcome::Cases(ops::cases::init(context)?),
         Command::Cases(CasesCommand::Accept { ids, .. }) => Outcome::Cases(ops::cases::accept(context, &ids)?),
         Command::Baseline { model, spending } => Outcome::Report(Box::new(spend(spending.request(model, Vec::new()))?)),

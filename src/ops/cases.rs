@@ -1,15 +1,23 @@
-//! `cases init` and `cases accept`.
+//! `cases` and `record`: the ways to get cases, and to see and accept them.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ffi::OsString,
+    path::Path,
+};
 
 use serde::Serialize;
 
 use super::Context;
 use crate::{
-    cases::{Case, Suite, draft},
-    domain::{Error, Result, words},
-    project::Rewrite,
-    sites::Depth,
+    cases::{
+        Case, Origin, Suite, draft,
+        import::{self, Collector, Import, Kind, Problem, Reason},
+    },
+    domain::{Error, Result, hash::hash16, words},
+    project::{Project, Rewrite},
+    record,
+    sites::{Depth, Role},
 };
 
 #[derive(Serialize)]
@@ -21,6 +29,8 @@ pub struct CasesChanged {
     pub changed: Vec<CaseSummary>,
     /// Accepted cases in the whole suite.
     pub accepted_total: usize,
+    /// The most cases of one model that can count toward a verdict, drafts included.
+    pub usable: usize,
     pub folder: String,
 }
 
@@ -36,11 +46,39 @@ pub enum Action {
     Accept {
         accepted: usize,
     },
+    Import(Imported),
+    Record {
+        #[serde(flatten)]
+        imported: Imported,
+        exit_code: u8,
+        /// How many calls each model got.
+        models: BTreeMap<String, usize>,
+        /// Those of them that the scan does not find.
+        unscanned_models: Vec<String>,
+    },
+    List {
+        cases: Vec<CaseSummary>,
+        slices: BTreeMap<String, usize>,
+        sites_without_case: Vec<String>,
+    },
+}
+
+#[derive(Serialize)]
+pub struct Imported {
+    pub imported: usize,
+    pub redactions: usize,
+    pub written: Option<String>,
+    pub left_out: BTreeMap<Reason, usize>,
+    pub problems: Vec<Problem>,
+    pub notes: Vec<String>,
 }
 
 #[derive(Serialize)]
 pub struct CaseSummary {
     pub id: String,
+    pub accepted: bool,
+    pub origin: Origin,
+    pub slice: Option<String>,
     pub site: Option<String>,
     pub model: Option<String>,
     pub checks: Vec<String>,
@@ -53,6 +91,9 @@ impl From<&Case> for CaseSummary {
         let checks = case.checks.iter().map(|check| check.expectation.name()).collect();
         Self {
             id: case.id.clone(),
+            accepted: case.accepted,
+            origin: case.origin,
+            slice: case.slice.clone(),
             site: case.site.clone(),
             model: case.model.clone(),
             checks,
@@ -68,7 +109,7 @@ pub fn init(context: &Context) -> Result<CasesChanged> {
     let workspace = context.open()?;
     let project = &workspace.project;
     let mut suite = Suite::load(project)?;
-    let mut drafts: Vec<_> = workspace.scan(Depth::Prompts)?.calls.iter().filter_map(draft::from_site).collect();
+    let mut drafts: Vec<_> = workspace.scan(Depth::Prompts)?.calls.iter().flat_map(draft::from_site).collect();
     if drafts.is_empty() && suite.cases().next().is_none() {
         drafts = draft::starters();
     }
@@ -76,21 +117,105 @@ pub fn init(context: &Context) -> Result<CasesChanged> {
     drafts.retain(|draft| ids.insert(draft.id.clone()));
 
     let changed: Vec<_> = drafts.iter().map(CaseSummary::from).collect();
-    let mut written = Vec::new();
-    if !drafts.is_empty() {
-        let file = suite.file(project, draft::FILE_NAME);
-        drafts.into_iter().for_each(|draft| file.add(draft));
-        file.save(project)?;
-        written.push(file.document.name.clone());
+    let written = Vec::from_iter(add(project, &mut suite, draft::FILE_NAME, drafts)?);
+    Ok(outcome(project, &suite, Action::Init { written, cases: changed.len(), contract_only: true }, changed))
+}
+
+/// Gives the file's path, if there was anything to write.
+fn add(project: &Project, suite: &mut Suite, file_name: &str, cases: Vec<Case>) -> Result<Option<String>> {
+    if cases.is_empty() {
+        return Ok(None);
     }
-    let action = Action::Init { written, cases: changed.len(), contract_only: true };
-    Ok(CasesChanged {
+    let file = suite.file(project, file_name);
+    cases.into_iter().for_each(|case| file.add(case));
+    file.save(project)?;
+    Ok(Some(file.document.name.clone()))
+}
+
+fn outcome(project: &Project, suite: &Suite, action: Action, changed: Vec<CaseSummary>) -> CasesChanged {
+    let mut by_model: BTreeMap<_, usize> = BTreeMap::new();
+    suite.cases().filter(|case| !case.needs_judge()).for_each(|case| *by_model.entry(&case.model).or_default() += 1);
+    let usable = by_model.remove(&None).unwrap_or(0) + by_model.into_values().max().unwrap_or(0);
+    CasesChanged {
         schema: SCHEMA,
         action,
         changed,
         accepted_total: suite.accepted().count(),
+        usable,
         folder: project.config.cases.clone(),
-    })
+    }
+}
+
+fn save(
+    project: &Project,
+    suite: &mut Suite,
+    mut collector: Collector,
+    source: &'static str,
+    origin: Origin,
+) -> Result<(Imported, Vec<CaseSummary>)> {
+    let cases = collector.cases(source, origin, suite);
+    let lacking = cases.iter().filter(|case| case.tags.iter().any(|tag| tag == import::NO_APP_PROMPT)).count();
+    if lacking > 0 {
+        let lacking = words::count(lacking, "case");
+        collector.notes.push(format!(
+            "The source holds only the input for {lacking}, tagged {}. Add your app's prompt there.",
+            import::NO_APP_PROMPT
+        ));
+    }
+    let changed: Vec<_> = cases.iter().map(CaseSummary::from).collect();
+    let written = add(project, suite, &format!("imported-{source}-{}.json", &hash16(&cases)[..12]), cases)?;
+    let (imported, redactions) = (changed.len(), collector.redactions());
+    Ok((
+        Imported {
+            imported,
+            redactions,
+            written,
+            left_out: collector.left_out,
+            problems: Vec::new(),
+            notes: collector.notes,
+        },
+        changed,
+    ))
+}
+
+pub fn import(context: &Context, kind: Kind, path: &Path, options: &import::Options) -> Result<CasesChanged> {
+    let project = context.project()?;
+    let mut suite = Suite::load(&project)?;
+    let Import { collector, problems, .. } = Import::read(kind, &project.given(path)?, options, &context.env)?;
+    let (imported, changed) = save(&project, &mut suite, collector, kind.name(), kind.origin())?;
+    Ok(outcome(&project, &suite, Action::Import(Imported { problems, ..imported }), changed))
+}
+
+pub fn record(context: &Context, command: &[OsString], options: &import::Options) -> Result<CasesChanged> {
+    let workspace = context.open()?;
+    let project = &workspace.project;
+    // A fault in the cases is found out before the command runs, and not after.
+    Suite::load(project)?;
+    let (mut collector, mut models) = (Collector::new(options, &context.env), BTreeMap::new());
+    let exit_code = record::run(command, &project.root, &context.env, |seen| {
+        seen.model.into_iter().for_each(|id| *models.entry(id).or_default() += 1);
+        collector.add(seen.exchange);
+    })?;
+    let mut suite = Suite::load(project)?;
+    let (imported, changed) = save(project, &mut suite, collector, "record", Origin::Trace)?;
+    let scan = workspace.scan(Depth::Models)?;
+    let is_found = |id: &String| {
+        scan.occurrences.iter().any(|found| found.model == *id && (found.role == Role::Use || found.is_sent))
+    };
+    let unscanned_models = models.keys().filter(|id| !is_found(id)).cloned().collect();
+    Ok(outcome(project, &suite, Action::Record { imported, exit_code, models, unscanned_models }, changed))
+}
+
+pub fn list(context: &Context) -> Result<CasesChanged> {
+    let workspace = context.open()?;
+    let suite = Suite::load(&workspace.project)?;
+    let mut slices = BTreeMap::new();
+    suite.cases().for_each(|case| *slices.entry(case.slice_name().to_owned()).or_default() += 1);
+    let scan = workspace.scan(Depth::Prompts)?;
+    let uncovered = scan.calls.iter().filter(|site| draft::lacks_case(site, &suite));
+    let sites_without_case = uncovered.map(|site| site.location.to_string()).collect();
+    let action = Action::List { cases: suite.cases().map(CaseSummary::from).collect(), slices, sites_without_case };
+    Ok(outcome(&workspace.project, &suite, action, Vec::new()))
 }
 
 /// With no IDs, accepts every draft.
@@ -118,10 +243,7 @@ pub fn accept(context: &Context, ids: &[String]) -> Result<CasesChanged> {
     let changed: Vec<_> = suite.cases().filter(|case| is_chosen(case)).map(CaseSummary::from).collect();
     let accepted_total = suite.accepted().count() + changed.len();
     Ok(CasesChanged {
-        schema: SCHEMA,
-        action: Action::Accept { accepted: changed.len() },
-        changed,
         accepted_total,
-        folder: project.config.cases,
+        ..outcome(&project, &suite, Action::Accept { accepted: changed.len() }, changed)
     })
 }

@@ -57,6 +57,7 @@ impl Outcome {
         match self {
             Self::Watch(watched) => watched.exit_code(),
             Self::Report(reported) => reported.report.exit_code(),
+            Self::Cases(cases::CasesChanged { action: cases::Action::Record { exit_code, .. }, .. }) => *exit_code,
             Self::Find(found) => found.test.as_ref().map_or(0, |reported| reported.report.exit_code()),
             _ => 0,
         }

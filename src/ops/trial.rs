@@ -223,7 +223,12 @@ fn only_model(
             route: declared.route().filter(|_| request.route.is_none()),
         });
     }
-    let mut options: BTreeSet<_> = suite.accepted().filter_map(Case::model_name).map(|name| name.id).collect();
+    let as_in_code = |name: ModelName| {
+        let used =
+            inventory.usages.iter().map(|usage| &usage.deployment.id).filter(|id| ids::is_or_snapshot_of(&name.id, id));
+        used.max_by_key(|id| id.len()).cloned().unwrap_or(name.id)
+    };
+    let mut options: BTreeSet<_> = suite.accepted().filter_map(Case::model_name).map(as_in_code).collect();
     if options.is_empty() {
         options = inventory
             .usages

@@ -68,12 +68,17 @@ impl Project {
     }
 
     /// A file named on the command line. It may be anywhere, and it must exist.
+    pub fn given(&self, path: &Path) -> Result<PathBuf> {
+        [path.to_owned(), self.root.join(path)].into_iter().rfind(|path| path.exists()).ok_or_else(|| {
+            Error::usage("no such file")
+                .in_file(path.display())
+                .help(format!("paths start from {}", self.root.display()))
+        })
+    }
+
     pub fn read_given(&self, path: &Path, max_bytes: u64) -> Result<Document> {
         let name = path.display().to_string();
-        let in_project = self.root.join(path);
-        Document::read(if in_project.exists() { &in_project } else { path }, &name, max_bytes)?.ok_or_else(|| {
-            Error::usage("no such file").in_file(name).help(format!("paths start from {}", self.root.display()))
-        })
+        Document::read(&self.given(path)?, &name, max_bytes)?.ok_or_else(|| Error::usage("no such file").in_file(name))
     }
 
     pub fn write(&self, relative: &str, text: &str) -> Result<()> {

@@ -88,14 +88,18 @@ fn own_base(route: Route, is_claude: bool, env: &Env) -> Result<String> {
     })
 }
 
+pub fn base(route: Route, is_claude: bool, env: &Env) -> Result<Url> {
+    match bases(route, is_claude) {
+        (variables, _) if let Some((variable, base)) = env.first(variables) => net::secure_url(base, variable),
+        (_, "") => net::secure_url(&own_base(route, is_claude, env)?, route.name()),
+        (_, base) => net::secure_url(base, route.name()),
+    }
+}
+
 impl Endpoint {
     pub fn new(route: Route, model: &str, env: &Env) -> Result<Self> {
         let is_claude = route == Route::Anthropic || ids::family_maker(model) == Some("anthropic");
-        let base = match bases(route, is_claude) {
-            (variables, _) if let Some((variable, base)) = env.first(variables) => net::secure_url(base, variable)?,
-            (_, "") => net::secure_url(&own_base(route, is_claude, env)?, route.name())?,
-            (_, base) => net::secure_url(base, route.name())?,
-        };
+        let base = base(route, is_claude, env)?;
         let mut vertex_place = Vec::new();
         if route == Route::Vertex {
             if !is_claude && ids::family_maker(model) != Some("google") {

@@ -14,7 +14,24 @@ pub use client::{Answer, Client, Limits};
 pub use failure::{Cause, Failure};
 pub use target::{Request, Target};
 
-use crate::domain::{Env, Result, Route};
+use crate::domain::{Env, Reply, Result, Route};
+use protocol::Protocol;
+
+/// `None` if the body is no provider's reply.
+pub fn read_reply(body: &serde_json::Value) -> Option<Reply> {
+    let protocols = [
+        ("choices", Protocol::Chat),
+        ("output", Protocol::Responses),
+        ("stop_reason", Protocol::Messages),
+        ("candidates", Protocol::Gemini),
+        ("stopReason", Protocol::Converse),
+    ];
+    protocols.into_iter().filter(|(key, _)| body.get(key).is_some()).find_map(|(_, protocol)| protocol.reply(body))
+}
+
+pub fn base_url(route: Route, env: &Env) -> Result<url::Url> {
+    endpoint::base(route, false, env)
+}
 
 /// Whether the environment has what calls to this model need.
 pub fn check_access(route: Route, model: &str, env: &Env) -> Result<()> {

@@ -219,6 +219,11 @@ pub fn slug(id: &str) -> String {
     spelled.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c), "-")
 }
 
+/// Logs often name the snapshot that answered, where the app asked for its alias.
+pub fn is_or_snapshot_of(logged: &str, id: &str) -> bool {
+    logged == id || undated(logged) == id
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,6 +2,7 @@
 //!
 //! Most outcomes are described once, as a [`Page`], which then prints itself for a terminal or as Markdown.
 
+mod cases;
 mod changes;
 mod page;
 mod report;
@@ -41,7 +42,7 @@ pub fn outcome(outcome: &Outcome, format: Format, is_private: bool) -> String {
             Outcome::Watch(watched) => survey::watch(&mut page, watched),
             Outcome::Find(found) => shortlist::find(&mut page, found, is_private && format == Format::Text),
             Outcome::Explain(explained) => timeline::explain(&mut page, explained),
-            Outcome::Cases(cases) => changes::cases(&mut page, cases),
+            Outcome::Cases(cases) => cases::page(&mut page, cases),
             Outcome::Report(reported) => report::report(&mut page, reported, is_private && format == Format::Text),
             Outcome::Bump(bumped) => changes::bump(&mut page, bumped),
             Outcome::RegistryBuild(built) => changes::registry_build(&mut page, built),

@@ -296,6 +296,7 @@ impl CallFinder<'_> {
     }
 
     fn site(&mut self, call: &Ref, callee: &Ref, client: &Client, arguments: &Arguments, is_sdk: bool) -> CallSite {
+        self.resolver.unfilled.clear();
         let described = arguments.given.iter().map(|given| {
             self.resolver.refuel();
             let is_wanted = self.reads_prompts || canonical_parameter(&given.name).is_some();
@@ -306,14 +307,17 @@ impl CallFinder<'_> {
                 span: given.span,
             }
         });
+        let described = described.collect();
+        let unfilled = std::mem::take(&mut self.resolver.unfilled);
         CallSite {
+            examples: if self.reads_prompts { self.resolver.examples(&unfilled) } else { Vec::new() },
             location: call.source.location(call.span().start),
             client: client.package.clone(),
             method: words::excerpt(&dotted(callee), 80),
             route: client.host.and_then(Host::route),
             region: client.region.clone(),
             models: Vec::new(),
-            arguments: described.collect(),
+            arguments: described,
             has_hidden_arguments: !arguments.hidden.is_empty(),
             is_sdk,
         }

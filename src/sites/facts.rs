@@ -104,6 +104,14 @@ pub struct Scope {
     pub returns: Vec<NodeId>,
     /// Base classes; at the top, the modules whose every name is imported or exported again.
     pub inherits: Vec<NodeId>,
+    /// What a Python class's body declares, in order.
+    pub fields: Vec<Field>,
+}
+
+pub struct Field {
+    pub name: Name,
+    pub annotation: Option<NodeId>,
+    pub value: Option<NodeId>,
 }
 
 #[derive(Clone, Copy)]
@@ -325,6 +333,10 @@ impl Builder {
     /// `this` or `self`.
     pub fn instance(&mut self, span: impl Into<Span>) -> NodeId {
         self.add(self.class().map_or(Kind::Opaque, Kind::Class), span)
+    }
+
+    pub fn field(&mut self, field: Field) {
+        self.facts.scopes[self.scope as usize].fields.push(field);
     }
 
     pub fn inherit(&mut self, base: NodeId) {

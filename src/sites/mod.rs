@@ -7,6 +7,7 @@ mod calls;
 mod client;
 mod constants;
 mod context;
+mod examples;
 mod facts;
 mod lang;
 mod link;
@@ -14,6 +15,7 @@ mod modules;
 mod occurrence;
 mod prefilter;
 mod resolve;
+mod schemas;
 mod sdk;
 mod source;
 mod spelling;
@@ -79,6 +81,9 @@ pub struct CallSite {
     pub region: Option<String>,
     pub models: Vec<CalledModel>,
     pub arguments: Vec<Argument>,
+    /// What the repo's tests give for its run-time values. Empty unless prompts were asked for.
+    #[serde(skip)]
+    pub examples: Vec<examples::Example>,
     /// Some arguments come from where the scan cannot see.
     #[serde(skip)]
     pub has_hidden_arguments: bool,

@@ -11,7 +11,7 @@ use oxc_resolver::{ResolveOptions, Resolver, TsconfigDiscovery};
 use rustc_hash::FxHashMap;
 
 use super::{
-    lang::Language,
+    lang::{Language, is_env_file},
     source::{Source, read_text},
     testing,
     walk::File,
@@ -32,6 +32,7 @@ pub struct Modules<'a> {
     searched: Vec<OnceLock<Option<String>>>,
     /// Files by their name without its ending. A Python package goes by its folder's name.
     by_stem: OnceLock<FxHashMap<&'a str, Vec<usize>>>,
+    tests: OnceLock<Vec<usize>>,
     javascript: OnceLock<Resolver>,
     /// The folders of a monorepo's own npm packages, by package name.
     workspaces: OnceLock<FxHashMap<String, &'a str>>,
@@ -39,6 +40,10 @@ pub struct Modules<'a> {
 
 fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+fn shared_start(a: &str, b: &str) -> usize {
+    a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count()
 }
 
 fn ending_of(path: &str) -> &str {
@@ -69,6 +74,7 @@ impl<'a> Modules<'a> {
             loaded,
             searched,
             by_stem: OnceLock::new(),
+            tests: OnceLock::new(),
             javascript: OnceLock::new(),
             workspaces: OnceLock::new(),
         }
@@ -132,14 +138,43 @@ impl<'a> Modules<'a> {
             .collect()
     }
 
+    /// The text of the file whose path ends most like `path`, and among those the nearest.
+    pub fn file_near(&self, from: &Source, path: &str) -> Option<String> {
+        let name = path.rsplit('/').next()?;
+        let alike = self
+            .stems()
+            .get(module_path(name))?
+            .iter()
+            .filter(|&&index| self.files[index].path.ends_with(name) && !is_env_file(name));
+        let likeness = |&&index: &&usize| {
+            let own = &self.files[index].path;
+            (own.rsplit('/').zip(path.rsplit('/')).take_while(|(a, b)| a == b).count(), shared_start(own, &from.path))
+        };
+        self.text(*alike.max_by_key(likeness)?).map(|text| text.replace("\r\n", "\n"))
+    }
+
+    /// The test files that hold `name`, parsed even if they are mocked.
+    pub fn tests_naming(&self, name: &str) -> Vec<Arc<Source>> {
+        let tests = self
+            .tests
+            .get_or_init(|| (0..self.files.len()).filter(|&index| testing::is_test(&self.files[index].path)).collect());
+        let call = format!("{name}(");
+        let read = |&index: &usize| {
+            let text = self.searched[index]
+                .get_or_init(|| self.text(index))
+                .as_ref()
+                .filter(|text| !name.is_empty() && text.contains(&call))?;
+            Some(Arc::new(Source::parsed(&self.files[index].path, text.clone())))
+        };
+        tests.iter().filter_map(read).take(4).collect()
+    }
+
     /// Files of `from`'s language that are called `stem`, the nearest first.
     fn named(&self, from: &Source, stem: &str) -> Vec<usize> {
         let stem = if from.language == Language::Ruby { stem.to_snake_case() } else { stem.to_owned() };
         let mut found = self.stems().get(stem.as_str()).cloned().unwrap_or_default();
         found.retain(|&index| ending_of(&self.files[index].path) == ending_of(&from.path));
-        found.sort_by_key(|&index| {
-            std::cmp::Reverse(self.files[index].path.bytes().zip(from.path.bytes()).take_while(|(a, b)| a == b).count())
-        });
+        found.sort_by_key(|&index| std::cmp::Reverse(shared_start(&self.files[index].path, &from.path)));
         found
     }
 

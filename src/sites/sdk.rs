@@ -297,8 +297,24 @@ pub fn builds_arguments(name: &str) -> bool {
 
 /// Constructors of messages, tools and schemas.
 pub fn builds_content(name: &str) -> bool {
-    ["dict", "tool", "jsonSchema", "Tool", "FunctionDeclaration", "Schema", "Content", "Part", "from_text"]
-        .contains(&name)
+    [
+        "dict",
+        "tool",
+        "object",
+        "zodResponseFormat",
+        "zodTextFormat",
+        "zodOutputFormat",
+        "zodFunction",
+        "zodSchema",
+        "jsonSchema",
+        "Tool",
+        "FunctionDeclaration",
+        "Schema",
+        "Content",
+        "Part",
+        "from_text",
+    ]
+    .contains(&name)
         || name.ends_with("Message")
 }
 

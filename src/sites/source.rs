@@ -63,10 +63,18 @@ struct IgnoreMarks {
 
 impl Source {
     pub fn new(path: &str, text: String) -> Self {
-        let language = Language::of(path, &text);
-        let is_test = testing::is_test(path);
         // Nothing in a mocked test reaches a provider, so its IDs are mentions wherever they stand.
-        let facts = if is_test && testing::is_mocked(&text) { None } else { language.lower(path, &text) };
+        let is_parsed = !(testing::is_test(path) && testing::is_mocked(&text));
+        Self::with(path, text, is_parsed)
+    }
+
+    pub fn parsed(path: &str, text: String) -> Self {
+        Self::with(path, text, true)
+    }
+
+    fn with(path: &str, text: String, is_parsed: bool) -> Self {
+        let (language, is_test) = (Language::of(path, &text), testing::is_test(path));
+        let facts = if is_parsed { language.lower(path, &text) } else { None };
         Self {
             path: path.to_owned(),
             language,

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use super::{
     facts::{Key, Kind, Name, TOP, field_of},
     resolve::{Input, Ref, Resolver, Target},
+    schemas::is_zod,
     sdk,
 };
 use crate::domain::Span;
@@ -30,6 +31,11 @@ pub struct Text {
 impl Text {
     pub fn literal(node: &Ref, value: &str) -> Self {
         Self { value: value.to_owned(), pieces: vec![(0..value.len(), node.clone())] }
+    }
+
+    /// Text that no literal holds.
+    pub fn unplaced(value: &str) -> Self {
+        Self { value: value.to_owned(), pieces: Vec::new() }
     }
 
     fn followed_by(&self, next: &Text) -> Text {
@@ -84,7 +90,7 @@ impl Arguments {
     }
 }
 
-fn placeholder(node: &Ref) -> String {
+fn placeholder_name(node: &Ref) -> &str {
     let facts = &node.source.facts;
     let name = match node.kind() {
         Kind::Call(..) => node
@@ -96,7 +102,7 @@ fn placeholder(node: &Ref) -> String {
         Kind::Each(list) => facts.last_name(*list),
         _ => facts.last_name(node.id),
     };
-    format!("{{{{{}}}}}", if name.is_empty() { "value" } else { name })
+    if name.is_empty() { "value" } else { name }
 }
 
 impl Resolver<'_> {
@@ -108,6 +114,7 @@ impl Resolver<'_> {
     pub fn texts_of(&mut self, target: &Target) -> Vec<Text> {
         let node = match target {
             Target::Node(node) => node,
+            Target::External(external) if let Some(text) = self.file_read_by(external) => return vec![text],
             Target::External(external) => {
                 return Vec::from_iter(
                     self.constants
@@ -119,6 +126,9 @@ impl Resolver<'_> {
             _ => return Vec::new(),
         };
         match node.kind() {
+            Kind::Call(..) if node.method() == "join" => {
+                self.guarded(node, |this| this.listed(node)).into_iter().flatten().collect()
+            }
             Kind::Call(..) => self.guarded(node, |this| this.formatted(node)).unwrap_or_default(),
             Kind::Text(value) => vec![Text::literal(node, value)],
             Kind::Template(parts) => self.guarded(node, |this| this.joined(node, parts)).unwrap_or_default(),
@@ -143,9 +153,37 @@ impl Resolver<'_> {
         }
         options.retain(|option| option.value.len() + texts[0].value.len() < MAX_TEXT_BYTES);
         if options.is_empty() {
-            options.push(Text { value: placeholder(part), pieces: Vec::new() });
+            options.push(Text::unplaced(&self.placeholder(part)));
         }
         texts.iter().flat_map(|start| options.iter().map(|option| start.followed_by(option))).take(MAX_TEXTS).collect()
+    }
+
+    /// `", ".join(list)` and `list.join(", ")`.
+    fn listed(&mut self, call: &Ref) -> Option<Text> {
+        let (receiver, argument) = call.receiver().zip(call.positional(0))?;
+        let (separator, list) =
+            if call.source.language.is_python() { (receiver, argument) } else { (argument, receiver) };
+        let items = match self.json(&list) {
+            Value::Object(ref members) if let Some(Value::Array(values)) = members.get("enum") => values.clone(),
+            Value::Object(members) => members.into_values().collect(),
+            other => other.as_array()?.clone(),
+        };
+        let texts: Vec<_> = items.iter().map(Value::as_str).collect::<Option<_>>()?;
+        Some(Text::unplaced(&texts.join(&self.texts(&separator).first()?.value)))
+    }
+
+    /// `{{name}}`. The parameter behind it is noted, so that a test may supply it.
+    fn placeholder(&mut self, node: &Ref) -> String {
+        let name = placeholder_name(node);
+        for target in self.resolve(node) {
+            if let Target::Input(input) = target
+                && matches!(&input, Input::Argument { name: own, .. } if own == name)
+                && !self.unfilled.contains(&input)
+            {
+                self.unfilled.push(input);
+            }
+        }
+        format!("{{{{{name}}}}}")
     }
 
     /// `"…{}…".format(a)` and `Sprintf("…%s…", a)`.
@@ -267,12 +305,18 @@ impl Resolver<'_> {
         let value = known.into_iter().find_map(|target| self.json_of(target));
         let is_null = !targets.is_empty()
             && targets.iter().all(|target| matches!(target, Target::Node(node) if matches!(node.kind(), Kind::Null)));
-        value.unwrap_or_else(|| if is_null { Value::Null } else { placeholder(node).into() })
+        value.unwrap_or_else(|| if is_null { Value::Null } else { self.placeholder(node).into() })
     }
 
     fn json_of(&mut self, target: &Target) -> Option<Value> {
         let node = match target {
             Target::Node(node) => node,
+            Target::External(external) if is_zod(external) && !external.calls.is_empty() => {
+                return Some(self.zod(external).0);
+            }
+            Target::External(external) if let Some(text) = self.file_read_by(external) => {
+                return Some(text.value.into());
+            }
             Target::External(external) => return self.helper_call(external.calls.last()?, &external.path),
             _ => return None,
         };
@@ -288,6 +332,7 @@ impl Resolver<'_> {
                 self.guarded(node, |this| items.iter().flat_map(|&item| this.list_items(&node.at(item))).collect())
             }
             Kind::Object(_) => self.guarded(node, |this| this.object(node).into()),
+            Kind::Class(scope) => self.guarded(node, |this| this.python_class(node, *scope))?,
             _ => None,
         }
     }

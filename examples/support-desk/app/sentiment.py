@@ -1,7 +1,8 @@
-"""Scores reviews with a small model on our own server."""
+"""Scores reviews with a small model on our own server. As a script, it reads one review a line."""
 
 import json
 import os
+import sys
 
 from openai import OpenAI
 
@@ -25,3 +26,8 @@ def sentiment(review: str) -> str:
         response_format={"type": "json_schema", "json_schema": {"name": "sentiment", "schema": LABEL_SCHEMA}},
     )
     return json.loads(reply.choices[0].message.content)["label"]
+
+
+if __name__ == "__main__":
+    for line in sys.stdin:
+        print(sentiment(line.strip()))

@@ -8,7 +8,7 @@ use ruff_text_size::Ranged;
 
 use crate::{
     domain::Span,
-    sites::facts::{Builder, Entry, Key, Kind, NodeId, ScopeKind},
+    sites::facts::{Builder, Entry, Field, Key, Kind, NodeId, ScopeKind},
 };
 
 pub fn lower(text: &str, out: &mut Builder) -> Option<()> {
@@ -80,6 +80,17 @@ impl Lowering<'_> {
             }
             Expr::Compare(test) => Kind::Test(self.all(test.comparators.iter().chain([&*test.left]))),
             Expr::BinOp(sum) if sum.op == ast::Operator::Add => Kind::Template(self.all([&*sum.left, &*sum.right])),
+            Expr::BinOp(union) if union.op == ast::Operator::BitOr => {
+                Kind::Either(self.all([&*union.left, &*union.right]))
+            }
+            // `folder / "prompt.txt"`.
+            Expr::BinOp(path) if path.op == ast::Operator::Div && path.right.is_string_literal_expr() => {
+                Kind::Template(vec![
+                    self.expression(&path.left),
+                    self.out.text("/", Span { end: at.start, ..at }),
+                    self.expression(&path.right),
+                ])
+            }
             // `"…" % values`.
             Expr::BinOp(format) if format.op == ast::Operator::Mod && format.left.is_string_literal_expr() => {
                 let values =
@@ -221,6 +232,13 @@ impl Lowering<'_> {
         scope
     }
 
+    fn field(&mut self, target: &Expr, annotation: Option<&Expr>, value: Option<NodeId>) {
+        if let Some(name) = target.as_name_expr().filter(|_| self.out.is_in_class_body()) {
+            let annotation = annotation.map(|annotation| self.expression(annotation));
+            self.out.field(Field { name: name.id.as_str().into(), annotation, value });
+        }
+    }
+
     fn class(&mut self, class: &ast::StmtClassDef) {
         let bases = self.all(class.bases());
         let scope = self.out.open(ScopeKind::Class, &class.name);
@@ -265,6 +283,7 @@ impl<'a> Visitor<'a> for Lowering<'_> {
             Stmt::Assign(assignment) => {
                 let value = self.expression(&assignment.value);
                 assignment.targets.iter().for_each(|target| self.target(target, value));
+                self.field(&assignment.targets[0], None, Some(value));
             }
             Stmt::AugAssign(assignment) if assignment.op == ast::Operator::Add => {
                 let parts = self.all([&*assignment.target, &*assignment.value]);
@@ -282,6 +301,11 @@ impl<'a> Visitor<'a> for Lowering<'_> {
                     None => None,
                 };
                 value.into_iter().for_each(|value| self.target(&assignment.target, value));
+                self.field(
+                    &assignment.target,
+                    Some(&assignment.annotation),
+                    value.filter(|_| assignment.value.is_some()),
+                );
             }
             Stmt::FunctionDef(function) => {
                 self.all(function.decorator_list.iter().map(|decorator| &decorator.expression));

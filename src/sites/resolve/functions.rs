@@ -6,6 +6,7 @@ use super::{External, Input, MAX_TARGETS, Ref, Resolver, Target};
 use crate::sites::{
     facts::{Kind, Parameter},
     lang::Language,
+    schemas::is_zod,
 };
 
 /// Calls that give back their first argument, as far as we care.
@@ -40,6 +41,8 @@ const PASS_ARGUMENT: &[&str] = &[
     "structuredClone",
     "deepcopy",
     "Field",
+    "zodToJsonSchema",
+    "toJSONSchema",
 ];
 /// Methods that give back their receiver.
 const PASS_RECEIVER: &[&str] = &[
@@ -67,6 +70,7 @@ const PASS_RECEIVER: &[&str] = &[
     "encode",
     "to_string",
     "to_owned",
+    "model_json_schema",
     "into",
     "as_str",
 ];
@@ -112,6 +116,7 @@ impl Resolver<'_> {
         if iterated(node, parameter).is_some() {
             found = found.iter().flat_map(|list| self.items(list)).collect();
         }
+        found.extend(parametrized(node, &parameter.name).iter().flat_map(|value| self.resolve(value)));
         if let Some(class) = parameter.class {
             let classes = self.resolve(&node.at(class)).into_iter();
             found.extend(
@@ -144,10 +149,20 @@ impl Resolver<'_> {
                 return found;
             }
             (Some(receiver), Some(default)) if DEFAULTERS.contains(&method) => {
-                let own = self.resolve(receiver).into_iter().filter(|target| !matches!(target, Target::External(_)));
-                return own.collect::<Vec<_>>().into_iter().chain(self.returned(default)).collect();
+                let mut own = self.resolve(receiver);
+                // A Zod schema with a default is still that schema.
+                own.retain_mut(|target| match target {
+                    Target::External(external) => {
+                        external.calls.push(call.clone());
+                        is_zod(external)
+                    }
+                    _ => true,
+                });
+                return own.into_iter().chain(self.returned(default)).collect();
             }
-            _ if FORMATTERS.contains(&method) => return vec![Target::Node(call.clone())],
+            _ if FORMATTERS.contains(&method) || method == "join" && call.entries().len() == 1 => {
+                return vec![Target::Node(call.clone())];
+            }
             (_, Some(argument)) if PASS_ARGUMENT.contains(&method) => return self.resolve(argument),
             (Some(receiver), _) if PASS_RECEIVER.contains(&method) => return self.resolve(receiver),
             _ => {}
@@ -190,6 +205,23 @@ pub fn flag_default(near: &Ref, declarer: &str, name: &str) -> Option<Ref> {
         texts.any(|text| text.trim_start_matches('-').replace('-', "_") == name)
     };
     near.source.calls_to(declarer).iter().map(|&id| near.at(id)).find(declares)?.named("default")
+}
+
+/// The values that pytest's `parametrize` gives to `name`.
+fn parametrized(near: &Ref, name: &str) -> Vec<Ref> {
+    let column = |&id| {
+        let (names, rows) = near.at(id).positional(0).zip(near.at(id).positional(1))?;
+        let names: Vec<_> = near.source.facts.text(names.id)?.split(',').map(str::trim).collect();
+        let (position, Kind::List(rows)) = (names.iter().position(|own| *own == name)?, rows.kind()) else {
+            return None;
+        };
+        let cell = |&row| match near.at(row).kind() {
+            Kind::List(cells) if names.len() > 1 => cells.get(position).map(|&cell| near.at(cell)),
+            _ => Some(near.at(row)),
+        };
+        Some(rows.iter().filter_map(cell).collect())
+    };
+    near.source.calls_to("parametrize").iter().find_map(column).unwrap_or_default()
 }
 
 /// The list in `list.map(parameter => …)`.

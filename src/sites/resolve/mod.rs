@@ -123,7 +123,9 @@ impl External {
 }
 
 pub struct Resolver<'a> {
-    modules: &'a Modules<'a>,
+    pub modules: &'a Modules<'a>,
+    /// The parameters that placeholders have stood for.
+    pub unfilled: Vec<Input>,
     pub constants: &'a Constants<'a>,
     /// Off for a quick look that parses no other file.
     pub follows_imports: bool,
@@ -135,7 +137,15 @@ pub struct Resolver<'a> {
 
 impl<'a> Resolver<'a> {
     pub fn new(modules: &'a Modules<'a>, constants: &'a Constants<'a>) -> Self {
-        Self { modules, constants, follows_imports: true, fuel: FUEL, visiting: Vec::new(), frames: Vec::new() }
+        Self {
+            modules,
+            constants,
+            unfilled: Vec::new(),
+            follows_imports: true,
+            fuel: FUEL,
+            visiting: Vec::new(),
+            frames: Vec::new(),
+        }
     }
 
     pub fn refuel(&mut self) {

@@ -1,0 +1,228 @@
+//! Keeps a varied sample of the calls that it is shown, in bounded memory, and turns that into cases.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{
+    exchange::{Exchange, Reason},
+    hash, infer,
+    redact::Redactor,
+};
+use crate::{
+    cases::{Case, Expectation, Origin, Suite, store::validate},
+    domain::{Env, ModelName, Role, hash::hash16, words},
+    registry::ids,
+};
+
+const DUPLICATE: Reason = "duplicates";
+const MOST_TEMPLATES_TRACKED: usize = 10_000;
+/// More kinds of short answer than this are not a set of labels.
+const MOST_LABELS: usize = 30;
+/// A template is known by its start, since what varies tends to follow.
+const TEMPLATE_LETTERS: usize = 80;
+
+#[derive(Clone)]
+pub struct Options {
+    pub limit: usize,
+    pub model: Option<String>,
+    pub allow_unredacted: bool,
+}
+
+/// The answers that one prompt template got.
+#[derive(Default)]
+struct Answers {
+    labels: BTreeSet<String>,
+    short: usize,
+    long: usize,
+}
+
+struct Candidate {
+    exchange: Exchange,
+    template: u64,
+    /// Its label or its tools.
+    outcome: u64,
+    hash: u64,
+    arrival: usize,
+    rank: usize,
+}
+
+pub struct Collector {
+    options: Options,
+    pub(super) redactor: Redactor,
+    pub notes: Vec<String>,
+    pub left_out: BTreeMap<Reason, usize>,
+    seen: FxHashSet<u64>,
+    answers: FxHashMap<u64, Answers>,
+    pool: Vec<Candidate>,
+}
+
+/// Redacts anything that JSON can hold.
+fn redacted<T: Serialize + DeserializeOwned>(redactor: &mut Redactor, value: &T) -> Option<T> {
+    let mut json = serde_json::to_value(value).ok()?;
+    redactor.value(&mut json, "");
+    serde_json::from_value(json).ok()
+}
+
+fn template_of(exchange: &Exchange) -> u64 {
+    let (prompt, first) = (&exchange.prompt, &exchange.prompt.messages[0]);
+    let length = if first.role == Role::System { TEMPLATE_LETTERS } else { TEMPLATE_LETTERS / 4 };
+    let start: String = first.content.text().chars().filter(|c| c.is_alphabetic()).take(length).collect();
+    hash(&(start, prompt.tools.iter().map(|tool| &tool.name).collect::<Vec<_>>(), &exchange.model))
+}
+
+/// The IDs of tool calls differ from run to run, so they are left out.
+fn identity(exchange: &Exchange) -> u64 {
+    let turns = exchange.prompt.messages.iter().map(|message| {
+        let calls: Vec<_> = message.tool_calls.iter().map(|call| (&call.name, &call.arguments)).collect();
+        hash(&(message.role, &message.content, calls))
+    });
+
+    hash(&(turns.collect::<Vec<_>>(), exchange.model.as_deref().map(ids::undated), &exchange.checks))
+}
+
+impl Collector {
+    pub fn new(options: &Options, env: &Env) -> Self {
+        Self {
+            options: options.clone(),
+            redactor: Redactor::new((!options.allow_unredacted).then(|| env.clone())),
+            notes: Vec::new(),
+            left_out: BTreeMap::new(),
+            seen: FxHashSet::default(),
+            answers: FxHashMap::default(),
+            pool: Vec::new(),
+        }
+    }
+
+    pub fn leave_out(&mut self, reason: Reason, count: usize) {
+        if count > 0 {
+            *self.left_out.entry(reason).or_default() += count;
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pool.is_empty()
+    }
+
+    pub fn redactions(&self) -> usize {
+        self.redactor.replaced
+    }
+
+    pub fn add(&mut self, exchange: Result<Exchange, Reason>) {
+        let exchange = match exchange {
+            Ok(exchange) => exchange,
+            Err(reason) => return self.leave_out(reason, 1),
+        };
+        let name = exchange.model.as_deref().and_then(|model| model.parse::<ModelName>().ok());
+        if self
+            .options
+            .model
+            .as_ref()
+            .is_some_and(|wanted| !name.is_some_and(|name| ids::is_or_snapshot_of(&name.id, wanted)))
+        {
+            return self.leave_out("calls to other models", 1);
+        }
+        let hash = identity(&exchange);
+        if !self.seen.insert(hash) {
+            return self.leave_out(DUPLICATE, 1);
+        }
+        let (template, label) = (template_of(&exchange), exchange.answer.as_ref().and_then(infer::as_label));
+        if self.answers.len() < MOST_TEMPLATES_TRACKED || self.answers.contains_key(&template) {
+            let answers = self.answers.entry(template).or_default();
+            *if label.is_some() { &mut answers.short } else { &mut answers.long } += 1;
+            answers.labels.extend(label.filter(|_| answers.labels.len() <= MOST_LABELS).map(str::to_owned));
+        }
+        let tools: Vec<_> =
+            exchange.answer.iter().flat_map(|answer| &answer.tool_calls).map(|call| &call.name).collect();
+        let outcome = super::hash(&(label, tools));
+        self.pool.push(Candidate { exchange, template, outcome, hash, arrival: self.seen.len(), rank: 0 });
+        if self.pool.len() >= 2 * self.options.limit {
+            self.thin();
+        }
+    }
+
+    /// Templates take turns, and within each its outcomes do, so that what is rare is kept. Hashes break ties.
+    fn thin(&mut self) {
+        for group in [|call: &Candidate| (call.template, call.outcome), |call: &Candidate| (call.template, 0)] {
+            self.pool.sort_by_cached_key(|call| (group(call), call.rank, call.hash));
+            for calls in self.pool.chunk_by_mut(|a, b| group(a) == group(b)) {
+                calls.iter_mut().enumerate().for_each(|(rank, call)| call.rank = rank);
+            }
+        }
+        self.pool.sort_by_cached_key(|call| (call.rank, call.hash));
+        self.leave_out("calls beyond --limit", self.pool.len().saturating_sub(self.options.limit));
+        self.pool.truncate(self.options.limit);
+        self.pool.iter_mut().for_each(|call| call.rank = 0);
+    }
+
+    /// The sample as cases that `suite` does not have yet.
+    pub fn cases(&mut self, source: &'static str, origin: Origin, suite: &Suite) -> Vec<Case> {
+        self.thin();
+        let mut sample = std::mem::take(&mut self.pool);
+        sample.sort_by_key(|call| call.arrival);
+        let request = |case: &Case| {
+            let exchange = Exchange { model: case.model.clone(), prompt: case.prompt(), ..Exchange::default() };
+            identity(&Exchange {
+                checks: if origin == Origin::Trace { Vec::new() } else { case.checks.clone() },
+                ..exchange
+            })
+        };
+        let requests: HashSet<_> = suite.cases().map(request).collect();
+        let mut taken: HashSet<_> = suite.cases().map(|case| case.id.clone()).collect();
+        let mut cases = Vec::new();
+        for call in sample {
+            match self.case(call, source, origin) {
+                None => self.leave_out("calls that make no valid case", 1),
+                Some(case) if requests.contains(&request(&case)) => self.leave_out("calls that are cases already", 1),
+                Some(case) => {
+                    let mut ids =
+                        std::iter::once(case.id.clone()).chain((2..).map(|number| format!("{}#{number}", case.id)));
+                    let id = ids.find(|id| taken.insert(id.clone())).unwrap_or_default();
+                    cases.push(Case { id, ..case });
+                }
+            }
+        }
+        cases
+    }
+
+    fn case(
+        &mut self,
+        Candidate { exchange, template, .. }: Candidate,
+        source: &'static str,
+        origin: Origin,
+    ) -> Option<Case> {
+        let Exchange { id, model, site, prompt, answer, checks, tags } = exchange;
+        let messages = redacted(&mut self.redactor, &prompt.messages)?;
+        let mut id = id.filter(|id| id.len() <= 80).unwrap_or_else(|| hash16(&messages));
+        self.redactor.text(&mut id, "order");
+        let mut case = Case {
+            id: format!("{source}:{}", words::excerpt(&id, 80)),
+            origin,
+            accepted: true,
+            model: model.filter(|model| model.parse::<ModelName>().is_ok()),
+            site,
+            slice: None,
+            messages,
+            tools: prompt.tools,
+            response_format: prompt.response_format,
+            max_tokens: prompt.max_tokens.and_then(|cap| cap.try_into().ok()),
+            params: prompt.params,
+            checks: redacted(&mut self.redactor, &checks)?,
+            tags: [source].into_iter().chain(tags).map(str::to_owned).collect(),
+        };
+        if let Some(mut answer) = answer {
+            self.redactor.text(&mut answer.text, "");
+            answer.tool_calls = redacted(&mut self.redactor, &answer.tool_calls)?;
+            let answers = self.answers.remove(&template).unwrap_or_default();
+            let mut labels = if answers.labels.len() > MOST_LABELS { BTreeSet::new() } else { answers.labels.clone() };
+            labels = redacted(&mut self.redactor, &labels)?;
+            case.checks = infer::checks(&case, &answer, Some(&labels).filter(|_| answers.short >= answers.long));
+            self.answers.insert(template, answers);
+        }
+        if case.checks.is_empty() {
+            case.checks.push(Expectation::NoRefusal.into());
+        }
+        validate(&case).is_ok().then_some(case)
+    }
+}

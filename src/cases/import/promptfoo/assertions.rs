@@ -1,0 +1,130 @@
+//! promptfoo's assertions as checks, and its way of writing tests in CSV.
+
+use serde_json::{Map, Value, json};
+
+use crate::{
+    cases::{
+        Check,
+        import::{exchange::as_text, suites},
+        shapes::items,
+    },
+    domain::{Error, Result},
+    project::Document,
+};
+
+/// Empty if no check is equivalent.
+pub fn checks(kind: &str, value: &Value) -> Vec<Check> {
+    let (is_negated, kind) = kind.strip_prefix("not-").map_or((false, kind), |kind| (true, kind));
+    let ignore_case = kind.starts_with("icontains");
+    let texts = || items(value).iter().filter(|item| !item.is_null()).map(as_text);
+    let each =
+        |kind: &str| texts().map(|text| json!({"type": kind, "text": text, "ignore_case": ignore_case})).collect();
+    let pattern =
+        |pattern: String| vec![json!({"type": "regex", "pattern": pattern, "flags": ignore_case.then_some("i")})];
+    let escaped = || suites::any_of(texts());
+    suites::checks(match (&kind[usize::from(ignore_case)..], is_negated) {
+        ("contains" | "contains-all", false) => each("contains"),
+        ("contains" | "contains-any", true) => each("not_contains"),
+        ("contains-any", false) => pattern(escaped()),
+        ("equals", false) if value.is_object() || value.is_array() => {
+            vec![json!({"type": "json_schema", "schema": {"enum": [value]}})]
+        }
+        ("equals", false) => vec![json!({"type": "equals", "text": as_text(value)})],
+        ("equals", true) => pattern(format!("^(?!{}$)", escaped())),
+        ("starts-with", false) => pattern(format!("^{}", escaped())),
+        ("starts-with", true) => pattern(format!("^(?!{})", escaped())),
+        ("regex", false) => pattern(as_text(value)),
+        ("regex", true) => pattern(format!(r"^(?![\s\S]*(?:{}))", as_text(value))),
+        ("is-json", false) => {
+            let schema = value
+                .as_str()
+                .map_or(Some(value.clone()), |yaml| serde_saphyr::from_str(yaml).ok())
+                .filter(Value::is_object);
+            vec![
+                schema.map_or(json!({"type": "json_valid"}), |schema| json!({"type": "json_schema", "schema": schema})),
+            ]
+        }
+        ("is-refusal", _) => vec![json!({"type": if is_negated { "no_refusal" } else { "refusal" }})],
+        ("is-valid-openai-tools-call" | "is-valid-function-call" | "is-valid-openai-function-call", false) => {
+            vec![json!({"type": "tool_args_valid"})]
+        }
+        ("llm-rubric" | "model-graded-closedqa" | "g-eval", false) => {
+            texts().map(|rubric| json!({"type": "meaning", "rubric": rubric})).collect()
+        }
+        ("factuality", false) => vec![json!({"type": "meaning", "reference": as_text(value)})],
+        _ => Vec::new(),
+    })
+}
+
+/// `contains: walnut`. Without a type, the text must equal the reply.
+fn expectation(cell: &str) -> Value {
+    const ONE_WORD_TYPES: &[&str] = &[
+        "equals",
+        "contains",
+        "icontains",
+        "regex",
+        "grade",
+        "fn",
+        "eval",
+        "javascript",
+        "python",
+        "similar",
+        "factuality",
+        "latency",
+        "cost",
+        "levenshtein",
+        "webhook",
+        "bleu",
+        "file",
+    ];
+    const FAMILIES: [&str; 9] = ["not-", "is-", "contains-", "icontains-", "starts-", "llm-", "model-", "g-", "rouge-"];
+    let (kind, value) = cell.split_once(':').unwrap_or((cell, ""));
+    let kind = kind.split('(').next().unwrap_or_default().trim().to_lowercase();
+    let is_type = ONE_WORD_TYPES.contains(&kind.as_str()) && cell.contains(':')
+        || FAMILIES.iter().any(|start| kind.starts_with(start)) && !kind.contains(' ');
+    match kind.as_str() {
+        _ if !is_type => json!({"type": "equals", "value": cell}),
+        "grade" => json!({"type": "llm-rubric", "value": value.trim()}),
+        _ if kind.ends_with("-any") || kind.ends_with("-all") => {
+            json!({"type": kind, "value": value.split(',').map(str::trim).collect::<Value>()})
+        }
+        _ => json!({"type": kind, "value": value.trim()}),
+    }
+}
+
+pub fn tests_in_csv(file: &Document) -> Result<Vec<Value>> {
+    let text = file.text.trim_start();
+    let header = text.lines().next().unwrap_or_default();
+    let delimiter =
+        [b'\t', b';', b','].into_iter().max_by_key(|delimiter| header.bytes().filter(|byte| byte == delimiter).count());
+    let mut reader = csv::ReaderBuilder::new()
+        .delimiter(delimiter.unwrap_or(b','))
+        .trim(csv::Trim::Headers)
+        .from_reader(text.as_bytes());
+    let misfit = |error: csv::Error| {
+        let line = error.position().map_or(1, |position| position.line() as usize);
+        Error::usage("this row's columns do not match the first line's")
+            .at(&file.name, line)
+            .help("start with the column names, and quote any cell that holds a separator")
+    };
+    let names = reader.headers().map_err(misfit)?.clone();
+    let mut tests = Vec::new();
+    for row in reader.records() {
+        let row = row.map_err(misfit)?;
+        let (mut variables, mut assertions, mut description) = (Map::new(), Vec::new(), None);
+        for (name, cell) in names.iter().zip(&row) {
+            match name.to_lowercase().as_str() {
+                "__description" => description = Some(cell),
+                own if own.starts_with("__expected") && !cell.trim().is_empty() => {
+                    assertions.push(expectation(cell.trim()))
+                }
+                own if own.starts_with("__") => {}
+                _ => drop(variables.insert(name.to_owned(), cell.replace("\r\n", "\n").into())),
+            }
+        }
+        if row.iter().any(|cell| !cell.trim().is_empty()) {
+            tests.push(json!({"description": description, "vars": variables, "assert": assertions}));
+        }
+    }
+    Ok(tests)
+}

@@ -1,0 +1,171 @@
+//! Replaces personal details and credentials. One value always gets one placeholder, so an echo of it still matches.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::Value;
+
+use crate::domain::Env;
+
+/// In order. Where a pattern has a group, only that is replaced.
+const PATTERNS: [(&str, &str); 12] = [
+    ("REDACTED", r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]+(?:-----END [A-Z ]*PRIVATE KEY-----)?"),
+    (
+        "REDACTED",
+        r"\b(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?:xox[a-z]-|[sr]k_(?:live|test)_|gh[a-z]_|glpat-|hf_|npm_|whsec_)[\w-]{12,})",
+    ),
+    ("REDACTED", r"(?:\b(?:Bearer|Basic) ([\w.~+/=-]*[0-9=][\w.~+/=-]{8,})|://[^\s/:@]*:([^\s/@]+)@)"),
+    (
+        "REDACTED",
+        r#"(?i)(?:password|passwd|passcode|secret|secret[ _-]?(?:access[ _-]?)?key|api[ _-]?key|(?:access|auth|api|refresh)[ _-]?token)(?:["']?\s*[:=]\s*["']?([^\s"',;\[{]{4,})| is ["']?([^\s"',;\[]*[0-9!@$%][^\s"',;.]*))"#,
+    ),
+    ("EMAIL", r"[\w.%+'-]*\w@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}"),
+    ("IBAN", r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){3,7}(?: ?\d{1,3})?\b"),
+    ("CARD", r"\b(?:[2-6]\d{3}(?:[ .-]\d{4}){3}|3\d{3}[ .-]\d{6}[ .-]\d{4,5}|[2-6]\d{12,18})\b"),
+    ("SSN", r"\b\d{3}-\d\d-\d{4}\b"),
+    ("NATIONAL_ID", r"\b(?:[A-CEGHJ-PR-TW-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]|\d{3}\.\d{3}\.\d{3}-\d\d)\b"),
+    (
+        "NATIONAL_ID",
+        r#"(?i)(?:\bssn|social[ _]security|\bsin\b|aadhaar|passport|national[ _]?(?:id|insurance)|tax[ _]?id|\bdni|\bcpf)(?:[ _]?(?:number|no\.?|is)|[\s:#="'])*([A-Z]{0,2}\d[\d -]{5,14}\d[A-Z]?)\b"#,
+    ),
+    (
+        "PHONE",
+        r"\+\d{1,3}[ .-]?(?:\(\d{1,4}\)[ .-]?)?\d(?:[ .-]?\d){6,11}\b|(?:\b1[ .-])?(?:\(\d{3}\) ?|\b\d{3}[ .-])\d{3}[ .-]\d{4}\b|\b0\d{2,4} \d{3,4} ?\d{3,4}\b|\b0\d(?:[ .]\d\d){4}\b",
+    ),
+    (
+        "PHONE",
+        r#"(?i)(?:phone|\btel|mobile|\bcell|\bfax|\bcall|whatsapp)(?:[ _]?(?:number|no\.?|is|me|at|on)|[\s:#="'])*(\d(?:[ -]?\d){6,13})\b"#,
+    ),
+];
+
+static COMPILED: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    let ascii = |pattern: &str| pattern.replace(r"\b", r"(?-u:\b)").replace(r"\d", "[0-9]");
+    PATTERNS.iter().map(|(_, pattern)| Regex::new(&ascii(pattern)).expect("a valid pattern")).collect()
+});
+/// What stands before a number that only looks like a card's or a phone's.
+static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?i)(?:order|tracking|invoice|shipment|parcel|sku|serial|ticket)(?:[ _-]?(?:number|no\.?|id|code|is)|[\s:#="'])*$|[A-Z0-9]-$"#).expect("a valid pattern")
+});
+
+pub struct Redactor {
+    /// `None` to leave everything as it is.
+    env: Option<Env>,
+    placeholders: FxHashMap<(&'static str, String), String>,
+    of_kind: FxHashMap<&'static str, usize>,
+    references: FxHashSet<String>,
+    pub replaced: usize,
+}
+
+fn passes_luhn(digits: &str) -> bool {
+    let weighed = digits.bytes().rev().enumerate().map(|(at, digit)| u32::from(digit - b'0') << (at % 2));
+    weighed.map(|value| value / 10 + value % 10).sum::<u32>() % 10 == 0
+}
+
+fn is_iban(text: &str) -> bool {
+    let digits = text[4..].chars().chain(text[..4].chars()).filter_map(|character| character.to_digit(36));
+    digits.fold(0, |rest, digit| (rest * if digit < 10 { 10 } else { 100 } + digit) % 97) == 1
+}
+
+impl Redactor {
+    pub fn new(env: Option<Env>) -> Self {
+        Self {
+            env,
+            placeholders: FxHashMap::default(),
+            of_kind: FxHashMap::default(),
+            references: FxHashSet::default(),
+            replaced: 0,
+        }
+    }
+
+    /// `label` is the key that holds the value, which can say what it is.
+    pub fn value(&mut self, value: &mut Value, label: &str) {
+        match value {
+            _ if self.env.is_none() => {}
+            Value::String(text) => self.text(text, label),
+            Value::Number(number) => {
+                let mut text = number.to_string();
+                self.text(&mut text, label);
+                if text.contains('[') && !number.is_f64() {
+                    *value = text.into();
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.value(item, label)),
+            Value::Object(members) if members.get("type").is_some_and(|kind| kind == "image") => {}
+            Value::Object(members) => {
+                for (mut key, mut member) in std::mem::take(members) {
+                    self.value(&mut member, &key);
+                    self.text(&mut key, "");
+                    members.insert(key, member);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn text(&mut self, text: &mut String, label: &str) {
+        let Some(env) = &self.env else { return };
+        // JSON is decoded first, since its escapes would hide a value.
+        if text.starts_with(['{', '['])
+            && let Ok(original) = serde_json::from_str::<Value>(text)
+        {
+            let mut json = original.clone();
+            self.value(&mut json, label);
+            if json != original {
+                *text = json.to_string();
+            }
+            return;
+        }
+        let masked = env.mask(text);
+        self.replaced += usize::from(masked != *text);
+        let head = format!("{label}: ");
+        let mut labelled = head.clone() + &masked;
+        for ((kind, _), pattern) in PATTERNS.iter().zip(&*COMPILED) {
+            labelled = pattern
+                .replace_all(&labelled, |found: &Captures| self.replacement(kind, found, &labelled, head.len()))
+                .into_owned();
+        }
+        *text = labelled.split_off(head.len());
+    }
+
+    fn replacement(&mut self, kind: &'static str, found: &Captures, text: &str, start: usize) -> String {
+        let whole = found.get_match();
+        let secret = found.iter().skip(1).flatten().next().unwrap_or(whole);
+        let digits: String = secret.as_str().chars().filter(char::is_ascii_digit).collect();
+        let before = &text[text.floor_char_boundary(whole.start().saturating_sub(40))..whole.start()];
+        let is_number = matches!(kind, "CARD" | "PHONE" | "SSN");
+        if is_number && secret == whole && REFERENCE.is_match(before) {
+            self.references.insert(digits.clone());
+        }
+        let is_sensitive = match kind {
+            _ if secret.start() < start || is_number && self.references.contains(&digits) => false,
+            "CARD" => passes_luhn(&digits),
+            "IBAN" => is_iban(secret.as_str()),
+            // Part of a longer row of digits, such as a tracking number in groups.
+            "PHONE" => {
+                !(secret == whole
+                    && before.ends_with(' ')
+                    && before.trim_end().ends_with(|c: char| c.is_ascii_digit())
+                    && secret.as_str().starts_with('0'))
+            }
+            _ => true,
+        };
+        if !is_sensitive {
+            return whole.as_str().to_owned();
+        }
+        // A phone is the same with or without its country's code.
+        let key = match kind {
+            "PHONE" => digits[digits.len().saturating_sub(9)..].to_owned(),
+            _ if is_number => digits,
+            _ => secret.as_str().to_lowercase(),
+        };
+        let placeholder = self.placeholders.entry((kind, key)).or_insert_with(|| {
+            match *self.of_kind.entry(kind).and_modify(|count| *count += 1).or_insert(1) {
+                1 => format!("[{kind}]"),
+                number => format!("[{kind}_{number}]"),
+            }
+        });
+        self.replaced += 1;
+        format!("{}{placeholder}{}", &text[whole.start()..secret.start()], &text[secret.end()..whole.end()])
+    }
+}

@@ -1,0 +1,196 @@
+//! Runs a command with its SDKs pointed at a proxy on loopback, and reads each call that passes.
+
+mod proxy;
+mod stream;
+
+use std::{
+    ffi::OsString,
+    net::Ipv4Addr,
+    path::Path,
+    process::{Command, ExitStatus},
+    sync::{Arc, OnceLock, mpsc},
+    time::Duration,
+};
+
+use serde_json::Value;
+use tokio::net::TcpListener;
+use url::Url;
+
+use crate::{
+    cases::import::{Exchange, FAILED, NOT_A_CHAT, Reason},
+    domain::{Env, Error, ModelName, Result, Route},
+    net, providers,
+};
+
+const POLL: Duration = Duration::from_millis(10);
+const CHAT_ENDINGS: [&str; 5] =
+    ["/chat/completions", "/responses", "/messages", ":generateContent", ":streamGenerateContent"];
+
+pub struct Upstream {
+    route: Route,
+    /// The start of the paths that go to it.
+    prefix: &'static str,
+    /// What its SDKs read.
+    variables: &'static [&'static str],
+    base: Url,
+    env: Env,
+    /// Made at the first call, since loading certificates is slow.
+    client: OnceLock<Result<reqwest::Client, String>>,
+}
+
+impl Upstream {
+    fn all(env: &Env) -> Result<Arc<[Self]>> {
+        let local = providers::base_url(Route::Local, env).ok();
+        let mut openai = providers::base_url(Route::OpenAi, env)?;
+        if env.first(&["SWAPCHECK_OPENAI_BASE_URL", "OPENAI_BASE_URL"]).is_none() {
+            let older = env.get("OPENAI_API_BASE").map(|url| net::secure_url(url, "OPENAI_API_BASE")).transpose()?;
+            openai = older.or(local.clone().filter(|_| env.get("OPENAI_API_KEY").is_none())).unwrap_or(openai);
+        }
+        let upstream = |route, prefix, variables, base| Self {
+            route,
+            prefix,
+            variables,
+            base,
+            env: env.clone(),
+            client: OnceLock::new(),
+        };
+        let openai_route = if Some(&openai) == local.as_ref() { Route::Local } else { Route::OpenAi };
+        Ok([
+            upstream(openai_route, "/openai", &["OPENAI_BASE_URL", "OPENAI_API_BASE"][..], openai),
+            upstream(
+                Route::Anthropic,
+                "/anthropic",
+                &["ANTHROPIC_BASE_URL"],
+                providers::base_url(Route::Anthropic, env)?,
+            ),
+            upstream(
+                Route::AiStudio,
+                "/gemini",
+                &["GOOGLE_GEMINI_BASE_URL"],
+                providers::base_url(Route::AiStudio, env)?,
+            ),
+        ]
+        .into())
+    }
+
+    /// Only the path and query are the app's, so no request can name another host.
+    fn url_for(&self, path: &str, query: Option<&str>) -> Option<Url> {
+        let rest = path.strip_prefix(self.prefix).filter(|rest| rest.starts_with('/'))?;
+        let mut url = self.base.clone();
+        url.set_path(&format!("{}{rest}", self.base.path().trim_end_matches('/')));
+        url.set_query(query.or(self.base.query()));
+        Some(url)
+    }
+
+    fn client(&self) -> Result<&reqwest::Client, String> {
+        self.client
+            .get_or_init(|| net::client(&self.env, &self.base).map_err(|error| error.message))
+            .as_ref()
+            .map_err(Clone::clone)
+    }
+}
+
+/// One call that went over the wire.
+pub struct Seen {
+    pub model: Option<String>,
+    pub exchange: Result<Exchange, Reason>,
+}
+
+fn read(call: &proxy::Call, route: Route) -> Seen {
+    let request: Value = serde_json::from_slice(&call.request).unwrap_or_default();
+    let in_path = call.path.split_once("/models/").and_then(|(_, rest)| Some(rest.split_once(':')?.0));
+    let model = request["model"]
+        .as_str()
+        .or(in_path)
+        .map(|id| id.trim_start_matches("models/"))
+        .filter(|id| ModelName::is_id(id));
+    let exchange = match () {
+        _ if !CHAT_ENDINGS.iter().any(|ending| call.path.ends_with(ending)) || !request.is_object() => Err(NOT_A_CHAT),
+        _ if !call.is_success => Err(FAILED),
+        _ => Exchange::of(&request, &stream::whole_body(&call.response)),
+    };
+    // The registry tells every other route from the ID.
+    let in_case =
+        model.map(|id| ModelName { id: id.to_owned(), route: (route == Route::Local).then_some(route) }.to_string());
+    Seen { model: model.map(str::to_owned), exchange: exchange.map(|exchange| Exchange { model: in_case, ..exchange }) }
+}
+
+/// Gives the command's exit code. `on_call` runs on a thread of its own, so nothing that it does can delay the app.
+pub fn run(command: &[OsString], folder: &Path, env: &Env, mut on_call: impl FnMut(Seen) + Send) -> Result<u8> {
+    let upstreams = Upstream::all(env)?;
+    let (sender, calls) = mpsc::channel::<proxy::Call>();
+    let routes: Vec<_> = upstreams.iter().map(|upstream| upstream.route).collect();
+    std::thread::scope(|scope| {
+        scope.spawn(move || calls.into_iter().for_each(|call| on_call(read(&call, routes[call.upstream]))));
+        net::block_on(async {
+            let unavailable = |error| Error::unavailable(format!("cannot listen on loopback: {error}"));
+            let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(unavailable)?;
+            let address = listener.local_addr().map_err(unavailable)?;
+            let mut child = Command::new(&command[0]);
+            child.args(&command[1..]).current_dir(folder);
+            for upstream in upstreams.iter() {
+                child
+                    .envs(upstream.variables.iter().map(|name| (name, format!("http://{address}{}", upstream.prefix))));
+            }
+            // A company's proxy cannot reach ours.
+            let direct = env
+                .first(&["no_proxy", "NO_PROXY"])
+                .map_or("127.0.0.1".to_owned(), |(_, hosts)| format!("{hosts},127.0.0.1"));
+            child.envs([("NO_PROXY", &direct), ("no_proxy", &direct)]);
+            tokio::spawn(proxy::serve(listener, upstreams, sender));
+            wait_for(child).await
+        })
+    })
+}
+
+async fn wait_for(mut command: Command) -> Result<u8> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let failed = |error| {
+        Error::usage(format!("cannot run {program}: {error}"))
+            .help("give the program and its arguments after --, without quotes around them all")
+    };
+    // Node marks its standard streams to close when a child starts, so the child is given copies.
+    #[cfg(unix)]
+    {
+        use std::{io, os::fd::AsFd};
+        command.stdin(io::stdin().as_fd().try_clone_to_owned().map_err(failed)?);
+        command.stdout(io::stdout().as_fd().try_clone_to_owned().map_err(failed)?);
+        command.stderr(io::stderr().as_fd().try_clone_to_owned().map_err(failed)?);
+    }
+    let mut child = command.spawn().map_err(failed)?;
+    let (mut stop, mut is_stopping) = (std::pin::pin!(told_to_stop()), false);
+    loop {
+        tokio::select! {
+            () = &mut stop, if !is_stopping => {
+                is_stopping = true;
+                let _ = child.kill();
+            }
+            () = tokio::time::sleep(POLL) => if let Some(status) = child.try_wait().map_err(failed)? {
+                return Ok(exit_code(status));
+            },
+        }
+    }
+}
+
+/// A terminal's Ctrl-C reaches the command too, so it gets a moment to end by itself. What was recorded is saved either way.
+async fn told_to_stop() {
+    const GRACE: Duration = Duration::from_secs(3);
+    #[cfg(unix)]
+    let terminated =
+        async { tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()).ok()?.recv().await };
+    #[cfg(not(unix))]
+    let terminated = std::future::pending::<Option<()>>();
+    tokio::select! {
+        Ok(()) = tokio::signal::ctrl_c() => tokio::time::sleep(GRACE).await,
+        Some(()) = terminated => {}
+        else => std::future::pending().await,
+    }
+}
+
+fn exit_code(status: ExitStatus) -> u8 {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return 128 + signal as u8;
+    }
+    status.code().and_then(|code| code.try_into().ok()).unwrap_or(1)
+}
