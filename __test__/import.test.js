@@ -146,7 +146,7 @@ test('promptfoo: assertions carry over, and code is reported and not run', async
   assert.deepEqual(cases[2].checks, [{ type: 'no_refusal' }, { type: 'contains', text: 'bug', ignore_case: true }, { type: 'not_contains', text: 'feature' }]);
   assert.match(notes.join(), /javascript.*latency/);
   const config = { prompts: ['file://p.txt', 'file://make.py:go'], scenarios: [{ config: [{ vars: { a: 'x' } }], tests: ['t.csv'] }] };
-  const files = { 'promptfooconfig.json': config, 'p.txt': '{{ a | upper }} <{{b}}>\r\n---\r\n{% if b %}{{b}}{% endif %}', 't.csv': '\uFEFFb;__Expected\r\n"q;";starts-with: a.\r\n' };
+  const files = { 'promptfooconfig.json': config, 'p.txt': '{{ a | upper }} <{{b}}>\r\n---\r\n{% if b %}{{b}}{% endif %}', 't.csv': '\uFEFFMy tests\r\nB;__Expected\r\n  \r\n"q;";starts-with: a.\r\n' };
   const other = await imported('promptfoo', '.', files);
   assert.deepEqual(other.cases.map((one) => [one.messages[0].content, one.checks[0].pattern]), [['X <q;>', '^a\\.'], ['q;', '^a\\.']]);
   assert.match(other.notes.join(), /make\.py/);

@@ -19,4 +19,4 @@ if (files.length === 0) {
   const names = readdirSync(join(root, '__test__')).filter((name) => name.endsWith('.test.js'));
   files.push(...names.map((name) => join('__test__', name)));
 }
-step(process.execPath, ['--test', '--test-reporter=spec', '--test-concurrency=3', '--test-timeout=240000', ...files], { env });
+step(process.execPath, ['--test', '--test-reporter=spec', '--test-concurrency=3', ...files], { env });

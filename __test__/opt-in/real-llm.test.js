@@ -2,6 +2,7 @@
 'use strict';
 
 const assert = require('node:assert/strict');
+const { rmSync } = require('node:fs');
 const { test } = require('node:test');
 const { Project } = require('../support/cli.js');
 
@@ -21,4 +22,17 @@ test('the smaller SmolLM2 is a regression from the larger', async (t) => {
 
   assert.equal((await project.run('bump local:smollm2-360m --to smollm2-135m')).code, 0);
   assert.match(project.read('app/sentiment.py'), /model="smollm2-135m"/);
+});
+
+test('the same, with cases that were only recorded', async (t) => {
+  const project = Project.copyOf('examples/support-desk', { SWAPCHECK_LOCAL_BASE_URL });
+  const reviews = project.readJson('swapcheck/cases/sentiment.json').cases.map(({ messages }) => messages[1].content.replace('Review: ', ''));
+  rmSync(project.path('swapcheck'), { recursive: true });
+  project.write({ 'reviews.txt': reviews.join('\n') });
+  const recorded = await project.run(['record', '--', 'sh', '-c', 'python3 app/sentiment.py < reviews.txt']);
+  assert.match(recorded.stderr, /Wrote 10 cases/);
+  assert.equal((await project.run('baseline --concurrency 2 --yes')).code, 0);
+  const tested = await project.run('test --to smollm2-135m --concurrency 2 --yes');
+  t.diagnostic(tested.stdout);
+  assert.match(tested.stdout, /REGRESSED/);
 });

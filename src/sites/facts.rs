@@ -233,7 +233,10 @@ impl Builder {
         &self.facts
     }
 
-    pub fn finish(self) -> Facts {
+    pub fn finish(mut self) -> Facts {
+        // The facts of an imported file are kept for the whole scan.
+        self.facts.nodes.shrink_to_fit();
+        self.facts.scopes.shrink_to_fit();
         self.facts
     }
 
@@ -359,7 +362,7 @@ impl Builder {
     fn bind_in(&mut self, scope: ScopeId, name: &str, value: NodeId, is_conditional: bool) {
         let span = self.span(value);
         self.add(Kind::Bound(name.into(), value), span);
-        self.facts.bindings.entry((scope, name.into())).or_default().push(Binding {
+        self.facts.bindings.entry((scope, name.into())).or_insert_with(|| Vec::with_capacity(1)).push(Binding {
             value,
             at: span.end,
             is_conditional,

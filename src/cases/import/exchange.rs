@@ -71,9 +71,9 @@ pub fn prompt(request: &Value) -> Result<Prompt, Reason> {
     let system = first(request, &["system", "instructions", "systemInstruction", "system_instruction"]);
     if !system.is_null() {
         add_message(Role::System, system.get("parts").unwrap_or(system), &Value::Null, &mut messages)?;
-        messages.retain(|message| !message.content.text().is_empty());
     }
     add_messages(first(request, &["messages", "input", "contents"]), Role::User, &mut messages)?;
+    messages.retain(|message| message.role != Role::System || !message.content.parts().is_empty());
     if messages.is_empty()
         || messages.iter().any(|message| message.role == Role::User && message.content.parts().is_empty())
     {
@@ -104,13 +104,22 @@ pub fn settings(request: &Value) -> Prompt {
     for (name, value) in
         groups.iter().filter_map(|group| group.as_object()).flatten().filter(|(_, value)| !value.is_null())
     {
+        // Some logs write numbers as text.
+        let number = value.as_str().and_then(|text| text.trim().parse::<serde_json::Number>().ok()).map(Value::Number);
         match canonical_parameter(name) {
-            Some(cap) if shapes::CAPS.contains(&cap) => prompt.max_tokens = value.as_u64().or(prompt.max_tokens),
+            Some(cap) if shapes::CAPS.contains(&cap) => {
+                prompt.max_tokens = number.as_ref().unwrap_or(value).as_u64().or(prompt.max_tokens)
+            }
             Some("seed" | "prompt_cache_retention") | None => {}
             Some(name @ "reasoning_effort") => {
                 drop(prompt.params.insert(name.to_owned(), as_text(value).to_lowercase().into()))
             }
-            Some(name) => drop(prompt.params.insert(name.to_owned(), value.clone())),
+            Some(name @ ("stop" | "tool_choice")) => {
+                drop(prompt.params.insert(name.to_owned(), decoded(value).into_owned()))
+            }
+            Some(name) => prompt
+                .params
+                .extend(number.or(value.is_number().then(|| value.clone())).map(|number| (name.to_owned(), number))),
         }
     }
     let calling = &request["toolConfig"]["functionCallingConfig"];
@@ -153,11 +162,12 @@ pub fn answer(response: &Value) -> Result<Reply, Reason> {
 
 fn add_messages(list: &Value, usual_role: Role, messages: &mut Vec<Message>) -> Result<(), Reason> {
     for item in items(list).iter().filter(|item| !item.is_null()) {
-        let role = match first(item, &["role", "type"]).as_str().unwrap_or_default().to_lowercase().as_str() {
+        let role = match first(item, &["role", "type"]).as_str().unwrap_or_default().trim().to_lowercase().as_str() {
             "system" | "developer" => Role::System,
             "assistant" | "model" | "ai" | "function_call" | "reasoning" => Role::Assistant,
             "tool" | "function" | "function_call_output" => Role::Tool,
             "user" | "human" => Role::User,
+            _ if item["role"].is_string() => return Err("calls with a message whose role is not known"),
             _ => usual_role,
         };
         // The Responses API puts calls and their results among the messages.

@@ -124,12 +124,10 @@ fn langfuse_call(row: &Value) -> Result<Exchange, Reason> {
         _ => {}
     }
     let mut request = decoded(&row["modelparameters"]).as_object().cloned().unwrap_or_default();
-    for value in request.values_mut() {
-        *value = value.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(value.take());
-    }
-    request.retain(|name, value| {
-        !LANGFUSE_DEFAULTS.iter().any(|(default, number)| default == name && value.as_f64() == Some(*number))
-    });
+    let is_default = |name: &str, value: &Value| {
+        LANGFUSE_DEFAULTS.iter().any(|(own, default)| *own == name && as_text(value).parse() == Ok(*default))
+    };
+    request.retain(|name, value| !is_default(name, value));
     request.entry("response_format").or_insert(decoded(&decoded(&row["metadata"])["response_format"]).into_owned());
 
     let input = decoded(&row["input"]);

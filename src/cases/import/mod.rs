@@ -104,7 +104,7 @@ impl Kind {
         Ok(vec![match self {
             Self::Litellm => return logs::litellm(json),
             Self::Langfuse => return logs::langfuse(json),
-            Self::Otel => otel::read(serde_json::from_slice(json)?),
+            Self::Otel => otel::read(json)?,
             Self::Modelpin => suites::modelpin(&serde_json::from_slice(json)?).into(),
             Self::Modelbump | Self::Promptfoo => suites::modelbump(&serde_json::from_slice(json)?).into(),
         }])
@@ -163,6 +163,11 @@ impl Import {
             (None, Some(Problem { file, line, message })) => Error::usage(format!("no case could be read: {message}"))
                 .at(file, *line)
                 .help(format!("check that it is an export of {}", self.kind.name())),
+            (None, None) if left_out.is_empty() && self.collector.notes.is_empty() => {
+                Error::usage("there are no records here")
+                    .in_file(path.display())
+                    .help("check that the export is complete")
+            }
             (None, None) => {
                 let counts = left_out
                     .iter()

@@ -1,9 +1,10 @@
 //! OpenTelemetry spans and log records, in each convention. All are rewritten as a request and an answer.
 
-use std::collections::hash_map::Entry;
+use std::{borrow::Cow, collections::hash_map::Entry};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde_json::{Map, Value, json};
+use serde::Deserialize;
+use serde_json::{Map, Value, json, value::RawValue};
 
 use super::{
     Found,
@@ -16,6 +17,8 @@ pub const SWITCH: &str = "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT
 /// Calls whose messages have begun and whose answer has not come. Past this many, they are taken to have failed.
 const MOST_OPEN_CALLS: usize = 20_000;
 const MAX_INDEX: usize = 10_000;
+const USED_MEMBERS: [&str; 8] = ["spanId", "span_id", "context", "eventName", "event_name", "body", "status", "events"];
+const USED_PREFIXES: [&str; 6] = ["gen_ai.", "llm.", "ai.", "openinference.", "error.", "event."];
 
 /// The older convention spreads a call over several log records and a span.
 pub enum Piece {
@@ -191,9 +194,52 @@ fn content(attributes: &Value, record: &mut Value) -> (Value, Value) {
     }
 }
 
-pub fn read(mut record: Value) -> Found {
-    let mut take = |name| record.get_mut(name).map(Value::take).unwrap_or_default();
-    let (attributes, body) = (attributes(take("attributes")), plain(take("body")));
+/// Most of a record is attributes that hold strings, so those are read without a map for each.
+fn parsed_attributes(raw: &RawValue) -> serde_json::Result<Value> {
+    #[derive(Deserialize)]
+    struct Pair<'a> {
+        key: String,
+        #[serde(borrow)]
+        value: Option<&'a RawValue>,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Text {
+        string_value: String,
+    }
+    if !raw.get().starts_with('[') {
+        return serde_json::from_str(raw.get());
+    }
+    let pairs = serde_json::from_str::<Vec<Pair>>(raw.get())?
+        .into_iter()
+        .filter(|pair| USED_PREFIXES.iter().any(|prefix| pair.key.starts_with(prefix)));
+    let read = |Pair { key, value }| {
+        let value = value.map_or("null", RawValue::get);
+        let is_text = value.trim_start_matches(['{', ' ']).starts_with("\"stringValue\"");
+        Ok((
+            key,
+            if is_text {
+                serde_json::from_str::<Text>(value)?.string_value.into()
+            } else {
+                plain(serde_json::from_str(value)?)
+            },
+        ))
+    };
+    pairs.map(read).collect()
+}
+
+pub fn read(json: &[u8]) -> serde_json::Result<Found> {
+    let members: indexmap::IndexMap<Cow<str>, &RawValue> = serde_json::from_slice(json)?;
+    let attributes = members.get("attributes").map(|raw| parsed_attributes(raw)).transpose()?.unwrap_or_default();
+    let used = members.iter().filter(|(name, _)| USED_MEMBERS.contains(&name.as_ref()));
+    let record = used
+        .map(|(name, raw)| Ok((name.to_string(), serde_json::from_str::<Value>(raw.get())?)))
+        .collect::<serde_json::Result<_>>()?;
+    Ok(found_in(record, attributes))
+}
+
+fn found_in(mut record: Value, attributes: Value) -> Found {
+    let body = plain(record.get_mut("body").map(Value::take).unwrap_or_default());
     let span = string(first(&record, &["spanId", "span_id"])).or(string(&record["context"]["span_id"]));
     let span = span.map(|id| id.trim_start_matches("0x").to_owned());
     let event = first(&record, &["eventName", "event_name"]).as_str().or(attributes["event.name"].as_str());

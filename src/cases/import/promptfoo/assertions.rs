@@ -93,24 +93,32 @@ fn expectation(cell: &str) -> Value {
 }
 
 pub fn tests_in_csv(file: &Document) -> Result<Vec<Value>> {
-    let text = file.text.trim_start();
-    let header = text.lines().next().unwrap_or_default();
+    // Excel may write `sep=;` first, and people a title.
+    let is_header = |line: &&str| line.to_lowercase().contains("__expected");
+    let header = file
+        .text
+        .lines()
+        .take(10)
+        .find(is_header)
+        .or(file.text.lines().find(|line| !line.trim().is_empty() && !line.starts_with("sep=")))
+        .unwrap_or_default();
+    let (above, text) = file.text.split_at(file.text.find(header).unwrap_or(0));
     let delimiter =
         [b'\t', b';', b','].into_iter().max_by_key(|delimiter| header.bytes().filter(|byte| byte == delimiter).count());
     let mut reader = csv::ReaderBuilder::new()
         .delimiter(delimiter.unwrap_or(b','))
+        .flexible(true)
         .trim(csv::Trim::Headers)
         .from_reader(text.as_bytes());
-    let misfit = |error: csv::Error| {
-        let line = error.position().map_or(1, |position| position.line() as usize);
-        Error::usage("this row's columns do not match the first line's")
-            .at(&file.name, line)
-            .help("start with the column names, and quote any cell that holds a separator")
-    };
-    let names = reader.headers().map_err(misfit)?.clone();
+    let names = reader.headers().cloned().unwrap_or_default();
     let mut tests = Vec::new();
-    for row in reader.records() {
-        let row = row.map_err(misfit)?;
+    for row in reader.records().flatten().filter(|row| row.iter().any(|cell| !cell.trim().is_empty())) {
+        if row.iter().skip(names.len()).any(|cell| !cell.trim().is_empty()) {
+            let line = above.lines().count() + row.position().map_or(1, |position| position.line() as usize);
+            return Err(Error::usage("this row has more cells than there are column names")
+                .at(&file.name, line)
+                .help("start with the column names, and quote any cell that holds a separator"));
+        }
         let (mut variables, mut assertions, mut description) = (Map::new(), Vec::new(), None);
         for (name, cell) in names.iter().zip(&row) {
             match name.to_lowercase().as_str() {
@@ -122,9 +130,7 @@ pub fn tests_in_csv(file: &Document) -> Result<Vec<Value>> {
                 _ => drop(variables.insert(name.to_owned(), cell.replace("\r\n", "\n").into())),
             }
         }
-        if row.iter().any(|cell| !cell.trim().is_empty()) {
-            tests.push(json!({"description": description, "vars": variables, "assert": assertions}));
-        }
+        tests.push(json!({"description": description, "vars": variables, "assert": assertions}));
     }
     Ok(tests)
 }

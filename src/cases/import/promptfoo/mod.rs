@@ -17,6 +17,7 @@ use crate::{
     cases::shapes::items,
     domain::{Error, Result},
     project::Document,
+    sites::squashed,
 };
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -78,6 +79,7 @@ pub fn read(path: &Path, collector: &mut Collector) -> Result<()> {
         for variables in config.combinations(&test)? {
             let checks = config.checks(&test["assert"], &variables)?;
             for (_, prompt) in prompts.iter().filter(|(label, _)| is_wanted(label)) {
+                let variables = config.completed(prompt, &variables);
                 let request = config.filled(prompt, &variables).map(|messages| {
                     let mut request = settings.clone();
                     request.insert("messages".to_owned(), messages);
@@ -87,7 +89,8 @@ pub fn read(path: &Path, collector: &mut Collector) -> Result<()> {
                     let id = string(&test["description"]).unwrap_or_else(|| format!("test-{}", number + 1));
                     Ok(Exchange {
                         id: Some(id),
-                        prompt: exchange::prompt(&request)?,
+                        prompt: exchange::prompt(&request)
+                            .map_err(|_| "prompts that came out empty or could not be read")?,
                         checks: checks.clone(),
                         ..Exchange::default()
                     })
@@ -228,6 +231,23 @@ impl Config<'_> {
             all = all.iter().flat_map(|earlier| options.iter().map(move |option| with(earlier, option))).collect();
         }
         Ok(all)
+    }
+
+    /// The variables, also under the spellings that `prompt` has for them. One that is missing is noted.
+    fn completed(&mut self, prompt: &Value, variables: &Map<String, Value>) -> Map<String, Value> {
+        let mut completed = variables.clone();
+        for text in items(prompt).iter().filter_map(|part| part.as_str().or(part["content"].as_str())) {
+            let names = self.templates.template_from_str(text).map(|template| template.undeclared_variables(false));
+            for name in names.unwrap_or_default().into_iter().filter(|name| !variables.contains_key(name)) {
+                match variables.iter().find(|(own, _)| squashed(own) == squashed(&name)) {
+                    Some((_, value)) => drop(completed.insert(name, value.clone())),
+                    None => drop(self.skipped.insert(format!(
+                        "the variable `{name}` where a test lacks it; a CSV's first line must name it"
+                    ))),
+                }
+            }
+        }
+        completed
     }
 
     /// Each string is filled by itself, so quotes in a value are safe. `None` if a template is at fault.
