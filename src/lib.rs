@@ -31,8 +31,3 @@ pub mod stats;
 
 // Vocabulary.
 pub mod domain;
-
-// With `local_dynamic_tls`, since Node loads us late, and `no_thp`, since huge pages add a tenth to the peak.
-/// Parsing is mostly small allocations, freed on other threads, where the system's allocator is slow.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
