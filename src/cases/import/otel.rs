@@ -96,7 +96,11 @@ fn settings(attributes: &Value) -> Value {
             request.insert(name.to_owned(), value.clone());
         }
     }
-    let mut set = |name: &str, value: Value| drop((!value.is_null()).then(|| request.entry(name).or_insert(value)));
+    let mut set = |name: &str, value: Value| {
+        if !value.is_null() {
+            request.entry(name).or_insert(value);
+        }
+    };
     set("model", first(attributes, &["ai.model.id", "gen_ai.response.model", "llm.model_name"]).clone());
     let listed = [
         decoded(first(attributes, &["gen_ai.tool.definitions", "ai.prompt.tools"])).into_owned(),
