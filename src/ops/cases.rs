@@ -29,7 +29,7 @@ pub struct CasesChanged {
     pub changed: Vec<CaseSummary>,
     /// Accepted cases in the whole suite.
     pub accepted_total: usize,
-    /// The most cases of one model that can count toward a verdict, drafts included.
+    /// The most cases of one model that can count toward a verdict, drafts included once they are filled in.
     pub usable: usize,
     pub folder: String,
 }
@@ -134,7 +134,10 @@ fn add(project: &Project, suite: &mut Suite, file_name: &str, cases: Vec<Case>) 
 
 fn outcome(project: &Project, suite: &Suite, action: Action, changed: Vec<CaseSummary>) -> CasesChanged {
     let mut by_model: BTreeMap<_, usize> = BTreeMap::new();
-    suite.cases().filter(|case| !case.needs_judge()).for_each(|case| *by_model.entry(&case.model).or_default() += 1);
+    suite
+        .cases()
+        .filter(|case| !case.needs_judge() && case.placeholders().is_empty())
+        .for_each(|case| *by_model.entry(&case.model).or_default() += 1);
     let usable = by_model.remove(&None).unwrap_or(0) + by_model.into_values().max().unwrap_or(0);
     CasesChanged {
         schema: SCHEMA,
