@@ -16,9 +16,13 @@ use crate::{
 };
 
 pub const FILE_NAME: &str = "generated-drafts.json";
+
 /// One draft for each input that the repo's tests give to the call, or else one with placeholders.
 pub fn from_site(site: &CallSite) -> Vec<Case> {
-    let Some(template) = template(site) else { return Vec::new() };
+    template(site).map_or_else(Vec::new, |template| with_examples(site, template))
+}
+
+fn with_examples(site: &CallSite, template: Case) -> Vec<Case> {
     let filled = site.examples.iter().map(|example| {
         let fill = |message: &Message| {
             let text = example.iter().fold(message.content.text().into_owned(), |text, (name, value)| {
@@ -34,10 +38,9 @@ pub fn from_site(site: &CallSite) -> Vec<Case> {
 
 /// A case is a call's if it was drafted from it, names its place, or starts as its prompt does.
 pub fn lacks_case(site: &CallSite, suite: &Suite) -> bool {
-    let (drafts, place) = (from_site(site), site.location.to_string());
-    let Some(opening) = template(site).map(|template| template.messages[0].content.text().into_owned()) else {
-        return false;
-    };
+    let Some(template) = template(site) else { return false };
+    let opening = template.messages[0].content.text().into_owned();
+    let (drafts, place) = (with_examples(site, template), site.location.to_string());
     let opening = opening.split("{{").next().unwrap_or_default().trim();
     !suite.cases().any(|case| {
         drafts.iter().any(|draft| draft.id == case.id)

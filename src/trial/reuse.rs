@@ -40,11 +40,12 @@ impl Trial {
     /// What was spent counts toward the limit. Runs that ended in an error are made again.
     pub fn resume(&mut self, entries: Vec<Entry>) {
         let cases = self.cases_by_key();
+        let by_id: HashMap<_, _> = self.cases.iter().map(|case| case.id.clone()).zip(0..).collect();
         for entry in entries {
             self.spent_before = self.spent_before + entry.run.cost_usd;
             let is_answer = entry.run.error.is_none() && entry.model < self.targets.len();
-            let own_place = self.cases.iter().position(|case| case.id == entry.run.case_id);
-            let own_place = own_place.filter(|&case| self.keys[case] == entry.case);
+            let own_place =
+                by_id.get(&entry.run.case_id).copied().filter(|&case: &usize| self.keys[case] == entry.case);
             if let Some(case) = own_place.or(cases.get(&entry.case).copied()).filter(|_| is_answer) {
                 self.know(entry.model, case, entry.run);
             }
