@@ -17,7 +17,9 @@ pub mod ops;
 pub mod cases;
 pub mod edit;
 pub mod exposure;
+pub mod judge;
 pub mod record;
+pub mod scorecard;
 pub mod shortlist;
 pub mod trial;
 

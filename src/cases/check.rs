@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
-use crate::domain::is_false;
+use crate::domain::{is_false, words};
+
+pub const DEFAULT_DIMENSIONS: [&str; 5] = ["format", "accuracy", "tool_calls", "refusal", "meaning"];
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,6 +78,51 @@ pub enum Expectation {
 impl From<Expectation> for Check {
     fn from(expectation: Expectation) -> Self {
         Self { expectation, dimension: None }
+    }
+}
+
+impl Check {
+    /// What reports call it: `contains#1`.
+    pub fn label(&self, position: usize) -> String {
+        format!("{}#{position}", self.expectation.name())
+    }
+
+    pub fn dimension_name(&self) -> String {
+        use Expectation::*;
+        let [format, accuracy, tool_calls, refusal, meaning] = DEFAULT_DIMENSIONS;
+        words::plain_name(self.dimension.as_deref().unwrap_or(match self.expectation {
+            JsonValid | JsonSchema { .. } | LabelIn { expected: None, .. } | Regex { .. } | MaxTokensOutput { .. } => {
+                format
+            }
+            JsonMatch { .. } | LabelIn { .. } | Equals { .. } | Contains { .. } | NotContains { .. } => accuracy,
+            ToolCalled { .. } | ToolNotCalled { .. } | ToolArgsValid | ToolArgsMatch { .. } => tool_calls,
+            NoRefusal | Refusal => refusal,
+            Meaning { .. } => meaning,
+        }))
+    }
+}
+
+/// A `meaning` check, which a judge grades.
+pub struct Meaning<'c> {
+    pub label: String,
+    pub dimension: String,
+    pub rubric: &'c str,
+    pub reference: Option<&'c str>,
+}
+
+impl<'c> Meaning<'c> {
+    pub(super) fn of((position, check): (usize, &'c Check)) -> Option<Self> {
+        let Expectation::Meaning { rubric, reference } = &check.expectation else { return None };
+        let usual = match reference {
+            Some(_) => "The answer does what was asked, and agrees with the reference in substance.",
+            None => "The answer does what was asked, correctly.",
+        };
+        Some(Self {
+            label: check.label(position),
+            dimension: check.dimension_name(),
+            rubric: rubric.as_deref().unwrap_or(usual),
+            reference: reference.as_deref(),
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use jsonschema::Validator;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Case, Expectation, pattern::Pattern};
+use super::{Case, Expectation, Meaning, pattern::Pattern};
 use crate::domain::{Finish, Reply, ToolCall, words};
 
 /// A refusal in prose sets no flag, so the start of the reply is read for stock phrases.
@@ -43,8 +43,21 @@ pub struct Grade {
     pub skipped: Vec<String>,
     /// Some check gave an answer.
     pub is_measured: bool,
+    /// The reply is whole and not empty.
+    pub is_usable: bool,
     /// Which tools or label the model picked, where the case offers a choice.
     pub choice: Option<String>,
+}
+
+impl Grade {
+    /// Takes the judge's ruling on a check that was skipped for want of one.
+    pub fn settle(&mut self, meaning: Meaning, passed: bool) {
+        self.skipped.retain(|skipped| *skipped != meaning.label);
+        self.is_measured = true;
+        if !passed {
+            self.failed.push((meaning.label, format!("it misses the rubric for {}", meaning.dimension)));
+        }
+    }
 }
 
 enum Outcome {
@@ -87,7 +100,7 @@ impl Grader {
                 }
                 _ => {}
             }
-            checks.push(Compiled { label: format!("{}#{position}", expectation.name()), expectation, schema, pattern });
+            checks.push(Compiled { label: check.label(position), expectation, schema, pattern });
         }
         let checks_arguments = case.checks.iter().any(|check| check.expectation == Expectation::ToolArgsValid);
         let tools = case.tools.iter().enumerate().map(|(position, tool)| {
@@ -111,6 +124,7 @@ impl Grader {
             Finish::Complete if is_empty => Some(("empty_reply", "empty reply")),
             Finish::Complete | Finish::Refused => None,
         };
+        grade.is_usable = unusable.is_none();
         grade.failed.extend(unusable.map(|(label, cause)| (label.to_owned(), cause.to_owned())));
         for check in &self.checks {
             match self.outcome(check, reply) {

@@ -10,7 +10,7 @@ mod store;
 
 use std::collections::BTreeSet;
 
-pub use check::{Check, Expectation};
+pub use check::{Check, DEFAULT_DIMENSIONS, Expectation, Meaning};
 pub use grade::{Grade, Grader};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -18,7 +18,7 @@ use serde_with::skip_serializing_none;
 pub use store::{CaseFile, Suite};
 
 use crate::{
-    domain::{Message, ModelName, Prompt, ResponseFormat, Role, Route, Tool, hash::hash16},
+    domain::{Message, ModelName, Prompt, ResponseFormat, Role, Route, Tool, hash::hash16, words},
     registry::ids,
 };
 
@@ -27,6 +27,7 @@ pub const FEWEST_USABLE: usize = 6;
 
 /// The slice of a case that names none.
 pub const COMMON_SLICE: &str = "common";
+pub const USUAL_SLICES: [&str; 3] = [COMMON_SLICE, "ambiguous", "adversarial"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -79,12 +80,21 @@ impl Case {
             .is_none_or(|name| ids::is_or_snapshot_of(&name.id, id) && name.route.is_none_or(|own| own == route))
     }
 
-    pub fn slice_name(&self) -> &str {
-        self.slice.as_deref().unwrap_or(COMMON_SLICE)
+    pub fn slice_name(&self) -> String {
+        words::plain_name(self.slice.as_deref().filter(|name| !name.trim().is_empty()).unwrap_or(COMMON_SLICE))
+    }
+
+    pub fn meanings(&self) -> impl Iterator<Item = Meaning<'_>> {
+        self.checks.iter().enumerate().filter_map(Meaning::of)
     }
 
     pub fn needs_judge(&self) -> bool {
-        self.checks.iter().any(|check| matches!(check.expectation, Expectation::Meaning { .. }))
+        self.meanings().next().is_some()
+    }
+
+    /// What the user brings, as against the app's own system prompt.
+    pub fn input(&self) -> Vec<Message> {
+        self.prompt().messages.into_iter().filter(|message| message.role != Role::System).collect()
     }
 
     /// The request up to its decision point. The logged answer, and whatever followed it, is never sent.

@@ -6,8 +6,9 @@ use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use crate::{
+    domain::words::squashed,
     domain::{Message, ResponseFormat, Tool},
-    sites::{is_placeholder, squashed},
+    sites::is_placeholder,
 };
 
 pub const CAPS: [&str; 3] = ["max_tokens", "max_completion_tokens", "max_output_tokens"];

@@ -7,7 +7,10 @@ use clap::{Args, Parser, Subcommand};
 use crate::{
     cases::import,
     domain::{Date, ModelName, Route, date},
-    project::config::{Bounded, Days, Dollars},
+    project::{
+        config::{Bounded, Days, Dollars},
+        thresholds::Share,
+    },
     render::Format,
     trial::Sampling,
 };
@@ -110,6 +113,14 @@ pub enum Command {
     Record {
         #[command(flatten)]
         sample: Sample,
+        /// Mirror live calls to this candidate and report on it, which spends
+        #[arg(long, value_name = "MODEL")]
+        shadow: Option<ModelName>,
+        /// The share of calls to mirror
+        #[arg(long = "sample", value_name = "SHARE", default_value = "0.1", requires = "shadow")]
+        share: Share,
+        #[command(flatten)]
+        spending: Spending,
         /// The app or its tests, after --
         #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
         command: Vec<std::ffi::OsString>,
@@ -124,12 +135,15 @@ pub enum Command {
     },
     /// Compare candidates with the current model, which spends
     Test {
-        /// The candidates, with commas between them
+        /// Models or variants, with commas between them; the current model itself looks for drift
         #[arg(long, required = true, value_delimiter = ',', value_name = "MODELS")]
         to: Vec<ModelName>,
         /// The current model, if the project has several
         #[arg(long, value_name = "MODEL")]
         from: Option<ModelName>,
+        /// Also measure each model at these numbers of calls at once, such as 1,8,32
+        #[arg(long, value_delimiter = ',', value_name = "LEVELS")]
+        load: Vec<Bounded<1, 512>>,
         #[command(flatten)]
         spending: Spending,
     },
@@ -137,7 +151,13 @@ pub enum Command {
     Report {
         /// A file from swapcheck/reports/
         file: PathBuf,
+        /// Show what moved since this earlier report
+        #[arg(long, value_name = "FILE")]
+        against: Option<PathBuf>,
     },
+    /// Check the model that grades meaning against your own labels
+    #[command(subcommand)]
+    Judge(JudgeCommand),
     /// Replace a model's ID in the code, and update the lock
     Bump {
         /// The model to move from
@@ -206,6 +226,26 @@ pub enum CasesCommand {
 }
 
 #[derive(Subcommand)]
+pub enum JudgeCommand {
+    /// Label answers pass or fail, at the terminal or from a file
+    Label {
+        /// CSV or JSON Lines, with case_id, model, answer and label
+        file: Option<PathBuf>,
+        /// The report whose answers to label [default: the newest with text]
+        #[arg(long, value_name = "FILE", conflicts_with = "file")]
+        report: Option<PathBuf>,
+        /// Who or what made these labels
+        #[arg(long, value_name = "NAME")]
+        by: Option<String>,
+    },
+    /// Measure how far the judge agrees with the labels, which spends
+    Calibrate {
+        #[command(flatten)]
+        spending: Spending,
+    },
+}
+
+#[derive(Subcommand)]
 pub enum RegistryCommand {
     /// Merge the curated announcements with the public feeds
     Build {
@@ -248,8 +288,8 @@ pub struct Spending {
     /// Where the models are served, for those not named as `route:id`
     #[arg(long)]
     pub route: Option<Route>,
-    /// The model that grades meaning checks
-    #[arg(long, value_name = "MODEL", hide = true)]
+    /// The model that grades meaning checks [default: the config's]
+    #[arg(long, value_name = "MODEL")]
     pub judge: Option<ModelName>,
     /// How often the current model runs in the first round
     #[arg(long, value_enum, default_value_t)]
@@ -263,7 +303,7 @@ pub struct Spending {
     /// Go on from an interrupted run, and pay only for what it did not get
     #[arg(long)]
     pub resume: bool,
-    /// Call the current model again, and leave its stored baseline unread
+    /// Leave the stored baseline and earlier rulings of the judge unread
     #[arg(long)]
     pub refresh: bool,
     /// Seeds the statistics; it is never sent to a model

@@ -10,14 +10,17 @@ use std::{
     time::Instant,
 };
 
-use args::{CasesCommand, Cli, Command, Global, RegistryCommand};
+use args::{CasesCommand, Cli, Command, Global, JudgeCommand, RegistryCommand};
 use clap::Parser;
 use jiff::Timestamp;
 use terminal::Terminal;
 
 use crate::{
     domain::{Env, Error, ModelName, Result, date},
-    ops::{self, Context, Outcome, bump::BumpRequest, find::FindRequest, registry_build::BuildRequest},
+    ops::{
+        self, Context, Outcome, bump::BumpRequest, find::FindRequest, registry_build::BuildRequest,
+        shadow::ShadowRequest, trial::TrialRequest,
+    },
     render::{self, Format},
 };
 
@@ -80,21 +83,21 @@ fn context(global: &Global, env: Env) -> Context {
 }
 
 fn dispatch(command: Command, global: &Global, context: &Context, terminal: &Terminal) -> Result<Outcome> {
-    let has_findings = !matches!(
+    let has_findings = matches!(
         command,
-        Command::Find { test: false, .. }
-            | Command::Explain { .. }
-            | Command::Cases(_)
-            | Command::Record { .. }
-            | Command::Bump { .. }
-            | Command::Registry(_)
+        Command::Scan { .. }
+            | Command::Watch { .. }
+            | Command::Find { test: true, .. }
+            | Command::Record { shadow: Some(_), .. }
+            | Command::Baseline { .. }
+            | Command::Test { .. }
+            | Command::Report { against: None, .. }
     );
-    if global.format == Format::Sarif && !has_findings {
-        return Err(
-            Error::usage("this command has no findings to print as SARIF").help("use --format text, json or markdown")
-        );
+    if matches!(global.format, Format::Sarif | Format::Junit) && !has_findings {
+        return Err(Error::usage("this command has no findings to print as SARIF or JUnit")
+            .help("use --format text, json, markdown or html"));
     }
-    let spend = |request| spending::run(context, &request, terminal, global.yes);
+    let spend = |request| spending::run(ops::trial::plan(context, &request)?, terminal, global.yes);
     Ok(match command {
         Command::Scan { no_lock } => Outcome::Scan(ops::scan::scan(context, !no_lock)?),
         Command::Explain { query, live } => Outcome::Explain(ops::explain::explain(context, &query, live)?),
@@ -114,12 +117,35 @@ fn dispatch(command: Command, global: &Global, context: &Context, terminal: &Ter
             Outcome::Cases(ops::cases::import(context, kind, &path, &sample.into())?)
         }
         Command::Cases(CasesCommand::List) => Outcome::Cases(ops::cases::list(context)?),
-        Command::Record { sample, command } => Outcome::Cases(ops::cases::record(context, &command, &sample.into())?),
+        Command::Record { shadow: None, sample, command, .. } => {
+            Outcome::Cases(ops::cases::record(context, &command, &sample.into())?)
+        }
+        Command::Record { shadow: Some(candidate), share, sample, spending, command } => {
+            let trial = spending.request(None, vec![candidate]);
+            let request = ShadowRequest { command, options: sample.into(), share: share.0, trial };
+            Outcome::Report(Box::new(spending::run(ops::shadow::plan(context, request)?, terminal, global.yes)?))
+        }
         Command::Cases(CasesCommand::Init) => Outcome::Cases(ops::cases::init(context)?),
         Command::Cases(CasesCommand::Accept { ids, .. }) => Outcome::Cases(ops::cases::accept(context, &ids)?),
         Command::Baseline { model, spending } => Outcome::Report(Box::new(spend(spending.request(model, Vec::new()))?)),
-        Command::Test { to, from, spending } => Outcome::Report(Box::new(spend(spending.request(from, to))?)),
-        Command::Report { file } => Outcome::Report(Box::new(ops::trial::report(context, &file)?)),
+        Command::Test { to, from, load, spending } => {
+            let load = load.iter().map(|level| level.0).collect();
+            Outcome::Report(Box::new(spend(TrialRequest { load, ..spending.request(from, to) })?))
+        }
+        Command::Report { file, against: None } => Outcome::Report(Box::new(ops::report::read(context, &file)?)),
+        Command::Report { file, against: Some(earlier) } => {
+            Outcome::Compared(ops::report::compare(context, &file, &earlier)?)
+        }
+        Command::Judge(JudgeCommand::Label { file, report, by }) => Outcome::Labelled(match file {
+            Some(file) => ops::judge::import_labels(context, &file, by.as_deref())?,
+            None => ops::judge::collect_labels(context, report.as_deref(), by.as_deref(), |item| {
+                terminal.ask_for_label(item)
+            })?,
+        }),
+        Command::Judge(JudgeCommand::Calibrate { spending }) => {
+            let plan = ops::judge::plan_calibration(context, &spending.request(None, Vec::new()))?;
+            Outcome::Calibrated(spending::run(plan, terminal, global.yes)?)
+        }
         Command::Bump { model, to, route, dry_run, force } => {
             Outcome::Bump(ops::bump::bump(context, &BumpRequest { from: model, to, route, dry_run, force })?)
         }

@@ -5,14 +5,15 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures_util::FutureExt;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{args::Spending, terminal::Terminal};
 use crate::{
     domain::{Error, ModelName, Result},
     ops::{
-        self, Context,
-        trial::{Reported, TrialRequest},
+        paid::{Approved, Control, Paid},
+        trial::TrialRequest,
     },
     render,
     trial::Progress,
@@ -37,14 +38,14 @@ impl Spending {
             resume: self.resume,
             refresh: self.refresh,
             allow_unknown_prices: self.allow_unknown_prices,
+            load: Vec::new(),
         }
     }
 }
 
-pub fn run(context: &Context, request: &TrialRequest, terminal: &Terminal, has_consent: bool) -> Result<Reported> {
-    let plan = ops::trial::plan(context, request)?;
-    let limit = plan.quote.budget_usd;
-    terminal.tell(&(render::quote(&plan.quote) + "\n"));
+pub fn run<P: Paid>(plan: P, terminal: &Terminal, has_consent: bool) -> Result<P::Outcome> {
+    let limit = plan.quote().budget_usd;
+    terminal.tell(&(render::quote(plan.quote()) + "\n"));
     match (has_consent || plan.makes_no_call())
         .then_some(true)
         .or_else(|| terminal.confirm(&format!("Send the cases to these hosts, and spend up to {limit}?")))
@@ -59,7 +60,7 @@ pub fn run(context: &Context, request: &TrialRequest, terminal: &Terminal, has_c
 
     let style =
         ProgressStyle::with_template("{bar:24} {pos}/{len} calls, {msg}, about {eta} left").expect("a valid template");
-    let bar = ProgressBar::new(plan.quote.first_round_calls as u64).with_style(style);
+    let bar = ProgressBar::new(plan.quote().max_calls as u64).with_style(style);
     let last_line = Cell::new(Instant::now());
     let show = |Progress { finished, planned, spent }| {
         bar.update(|state| {
@@ -76,12 +77,15 @@ pub fn run(context: &Context, request: &TrialRequest, terminal: &Terminal, has_c
             ));
         }
     };
-    let interrupted = async {
-        if tokio::signal::ctrl_c().await.is_err() {
-            std::future::pending::<()>().await;
+    let interrupted = || {
+        async {
+            if tokio::signal::ctrl_c().await.is_err() {
+                std::future::pending::<()>().await;
+            }
         }
+        .boxed_local()
     };
-    let reported = plan.approve().run(&show, interrupted);
+    let outcome = plan.run(Approved, Control { on_progress: &show, stop: &interrupted });
     bar.finish_and_clear();
-    reported
+    outcome
 }

@@ -7,6 +7,7 @@ use anstream::{AutoStream, ColorChoice};
 use super::args::Global;
 use crate::{
     domain::{Env, Error, Result},
+    ops::judge::{Response, Unlabelled},
     render::{self, Format},
 };
 
@@ -59,10 +60,32 @@ impl<'a> Terminal<'a> {
 
     /// `None` if there is nobody to ask.
     pub fn confirm(&self, question: &str) -> Option<bool> {
-        (io::stdin().is_terminal() && io::stderr().is_terminal()).then(|| {
-            self.tell(&format!("{question} [y/N] "));
-            let mut answer = String::new();
-            io::stdin().read_line(&mut answer).is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
-        })
+        let is_yes = || matches!(self.ask(&format!("{question} [y/N] ")).as_deref(), Some("y" | "yes"));
+        (io::stdin().is_terminal() && io::stderr().is_terminal()).then(is_yes)
+    }
+
+    /// In lower case. `None` at the end of the input.
+    fn ask(&self, prompt: &str) -> Option<String> {
+        self.tell(prompt);
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer).ok().filter(|read| *read > 0).map(|_| answer.trim().to_lowercase())
+    }
+
+    pub fn ask_for_label(&self, item: &Unlabelled) -> Result<Response> {
+        self.tell(&render::unlabelled(item));
+        loop {
+            return Ok(match self.ask("[p]ass, [f]ail, [s]kip or [q]uit? ").as_deref() {
+                Some("p" | "pass" | "y") => Response::Label(true),
+                Some("f" | "fail" | "n") => Response::Label(false),
+                Some("s" | "skip") => Response::Skip,
+                None if item.number == 1 && !io::stdin().is_terminal() => {
+                    return Err(
+                        Error::usage("there is no terminal to ask on").help("give a CSV or JSONL file of labels")
+                    );
+                }
+                Some("q" | "quit") | None => Response::Quit,
+                Some(_) => continue,
+            });
+        }
     }
 }

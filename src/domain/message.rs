@@ -40,6 +40,10 @@ impl Message {
     pub fn new(role: Role, text: impl Into<String>) -> Self {
         Self { role, content: Content::Text(text.into()), tool_call_id: None, tool_calls: Vec::new() }
     }
+
+    pub fn transcript(&self) -> String {
+        transcript(&self.content.text(), &self.tool_calls)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -153,6 +157,18 @@ pub struct Reply {
     pub finish: Finish,
     pub served_model: Option<String>,
     pub usage: Option<Usage>,
+}
+
+impl Reply {
+    pub fn transcript(&self) -> String {
+        transcript(&self.text, &self.tool_calls)
+    }
+}
+
+/// The text, and then each tool call on a line.
+fn transcript(text: &str, calls: &[ToolCall]) -> String {
+    let calls = calls.iter().map(|call| format!("{}({})", call.name, call.arguments_text()));
+    (!text.is_empty()).then(|| text.to_owned()).into_iter().chain(calls).collect::<Vec<_>>().join("\n")
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use super::words;
 
@@ -100,7 +101,7 @@ impl TryFrom<String> for Route {
 }
 
 /// A model as the user names it: `id` or `route:id`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, DeserializeFromStr, SerializeDisplay)]
 pub struct ModelName {
     pub route: Option<Route>,
     pub id: String,

@@ -44,3 +44,19 @@ pub fn pick_from(typed: &str, options: &[&str]) -> String {
         None => format!("use one of: {}", list(options)),
     }
 }
+
+/// Lower case without separators, so that `modelId`, `model_id` and `model-id` are one name.
+pub fn squashed(name: &str) -> compact_str::CompactString {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+/// A slice's or a dimension's name, so that `Tool calls` and `tool_calls` are one.
+pub fn plain_name(typed: &str) -> String {
+    typed.trim().to_lowercase().replace([' ', '-'], "_")
+}
+
+/// Cut and never rounded up, so that a score below its floor does not read as the floor.
+pub fn score(value: f64) -> String {
+    let digits = format!("{:.3}", (value * 1000.0 + 1e-6).floor() / 1000.0);
+    digits.strip_suffix('0').unwrap_or(&digits).to_owned()
+}

@@ -122,7 +122,7 @@ pub fn init(context: &Context) -> Result<CasesChanged> {
 }
 
 /// Gives the file's path, if there was anything to write.
-fn add(project: &Project, suite: &mut Suite, file_name: &str, cases: Vec<Case>) -> Result<Option<String>> {
+pub(super) fn add(project: &Project, suite: &mut Suite, file_name: &str, cases: Vec<Case>) -> Result<Option<String>> {
     if cases.is_empty() {
         return Ok(None);
     }
@@ -136,7 +136,7 @@ fn outcome(project: &Project, suite: &Suite, action: Action, changed: Vec<CaseSu
     let mut by_model: BTreeMap<_, usize> = BTreeMap::new();
     suite
         .cases()
-        .filter(|case| !case.needs_judge() && case.placeholders().is_empty())
+        .filter(|case| (project.config.judge.is_some() || !case.needs_judge()) && case.placeholders().is_empty())
         .for_each(|case| *by_model.entry(&case.model).or_default() += 1);
     let usable = by_model.remove(&None).unwrap_or(0) + by_model.into_values().max().unwrap_or(0);
     CasesChanged {
@@ -213,7 +213,7 @@ pub fn list(context: &Context) -> Result<CasesChanged> {
     let workspace = context.open()?;
     let suite = Suite::load(&workspace.project)?;
     let mut slices = BTreeMap::new();
-    suite.cases().for_each(|case| *slices.entry(case.slice_name().to_owned()).or_default() += 1);
+    suite.cases().for_each(|case| *slices.entry(case.slice_name()).or_default() += 1);
     let scan = workspace.scan(Depth::Prompts)?;
     let uncovered = scan.calls.iter().filter(|site| draft::lacks_case(site, &suite));
     let sites_without_case = uncovered.map(|site| site.location.to_string()).collect();

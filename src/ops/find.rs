@@ -1,26 +1,23 @@
 //! `find`: a shortlist of replacements.
 
-use std::fs;
-
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use super::{Context, trial::Reported};
+use super::{
+    Context,
+    report::{self, Reported},
+};
 use crate::{
     cases::Suite,
     domain::{Error, ModelName, Result, Route, Usage, words},
     exposure::{Inventory, wording},
-    project::{Project, REPORTS_FOLDER, lock::Lock},
+    project::{Project, lock::Lock},
     providers,
     registry::{Deployment, ModelKind, Provenance, Registry, ids},
     shortlist::{Entry, Rejection, Requirements, Search},
     sites::Depth,
     stats::mean,
-    trial::report::{self, Report},
 };
-
-/// How many of the newest reports are searched for a model's token mix.
-const REPORTS_SEARCHED: usize = 10;
 
 pub struct FindRequest {
     pub model: ModelName,
@@ -44,7 +41,7 @@ pub struct Found {
     pub notes: Vec<String>,
     pub registry: Provenance,
     pub tested: bool,
-    #[serde(flatten, serialize_with = "super::trial::as_nested")]
+    #[serde(flatten, serialize_with = "report::as_nested")]
     pub test: Option<Reported>,
 }
 
@@ -177,19 +174,14 @@ pub fn find(context: &Context, request: &FindRequest) -> Result<Found> {
     })
 }
 
-/// From the newest report that measured this model. Report names start with their date.
+/// From the newest report that measured this model.
 fn token_mix(project: &Project, id: &str) -> Option<TokenMix> {
-    let entries = fs::read_dir(project.path(REPORTS_FOLDER).ok()?).ok()?.flatten();
-    let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-    names.sort();
-    names.iter().rev().take(REPORTS_SEARCHED).find_map(|name| {
-        let document = project.read(&format!("{REPORTS_FOLDER}/{name}"), report::MAX_BYTES).ok()??;
-        let (report, _) = Report::read(&document).ok()?;
+    report::newest(project).find_map(|(name, report)| {
         let runs = || report.runs.iter().filter(|run| run.model == id && run.input_tokens > 0);
         Some(TokenMix {
             input_tokens: mean(runs().map(|run| run.input_tokens as f64))?.round() as u64,
             output_tokens: mean(runs().map(|run| run.output_tokens as f64))?.round() as u64,
-            report: document.name,
+            report: name,
         })
     })
 }

@@ -4,8 +4,12 @@ pub mod bump;
 pub mod cases;
 pub mod explain;
 pub mod find;
+pub mod judge;
+pub mod paid;
 pub mod registry_build;
+pub mod report;
 pub mod scan;
+pub mod shadow;
 pub mod trial;
 
 use std::{collections::BTreeSet, path::PathBuf};
@@ -23,6 +27,7 @@ use crate::{
     providers::live,
     registry::{self, Deployment, Provenance, Registry, remote},
     sites::{self, Depth, Scan},
+    trial::report::Report,
 };
 
 /// What every operation takes from its front end, which alone reads the environment and the clock.
@@ -47,16 +52,29 @@ pub enum Outcome {
     Find(Box<find::Found>),
     Explain(explain::Explained),
     Cases(cases::CasesChanged),
-    Report(Box<trial::Reported>),
+    Report(Box<report::Reported>),
+    Compared(report::Compared),
+    Labelled(judge::Labelled),
+    Calibrated(judge::Calibrated),
     Bump(bump::Bumped),
     RegistryBuild(registry_build::RegistryBuilt),
 }
 
 impl Outcome {
+    pub fn reports(&self) -> Vec<&Report> {
+        match self {
+            Self::Report(reported) => vec![&reported.report],
+            Self::Find(found) => found.test.iter().map(|reported| &reported.report).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     pub fn exit_code(&self) -> u8 {
         match self {
             Self::Watch(watched) => watched.exit_code(),
-            Self::Report(reported) => reported.report.exit_code(),
+            Self::Report(reported) => reported.exit_code(),
+            Self::Compared(compared) => compared.exit_code,
+            Self::Calibrated(calibrated) => calibrated.exit_code(),
             Self::Cases(cases::CasesChanged { action: cases::Action::Record { exit_code, .. }, .. }) => *exit_code,
             Self::Find(found) => found.test.as_ref().map_or(0, |reported| reported.report.exit_code()),
             _ => 0,

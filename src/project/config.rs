@@ -1,11 +1,13 @@
 //! `swapcheck.yaml`. It is validated here, once; later code sees only valid values.
 
-use std::{fmt, str::FromStr};
+use std::{collections::BTreeMap, str::FromStr};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::{Deserialize, Deserializer, de::Error as _};
 use serde_saphyr::Spanned;
+use serde_with::DeserializeFromStr;
 
+use super::{thresholds::Thresholds, variant::Variant};
 use crate::domain::{Date, ModelName, Route, Usd, date};
 
 pub const FILE_NAMES: [&str; 2] = ["swapcheck.yaml", "swapcheck.yml"];
@@ -22,6 +24,9 @@ pub struct Config {
     pub watch: Watch,
     pub include_text_in_reports: bool,
     pub exclude: Patterns,
+    pub judge: Option<ModelName>,
+    pub scorecard: Thresholds,
+    pub variants: BTreeMap<String, Spanned<Variant>>,
 }
 
 impl Default for Config {
@@ -35,6 +40,9 @@ impl Default for Config {
             watch: Watch::default(),
             include_text_in_reports: false,
             exclude: Patterns::default(),
+            judge: None,
+            scorecard: Thresholds::default(),
+            variants: BTreeMap::new(),
         }
     }
 }
@@ -43,7 +51,7 @@ impl Default for Config {
 #[serde(deny_unknown_fields)]
 pub struct DeclaredModel {
     #[serde(rename = "id")]
-    name: Spanned<TypedName>,
+    name: Spanned<ModelName>,
     route: Option<Route>,
     #[serde(default, deserialize_with = "regions")]
     pub regions: Vec<String>,
@@ -52,12 +60,9 @@ pub struct DeclaredModel {
     pub paths: Patterns,
 }
 
-#[derive(Debug, Deserialize)]
-struct TypedName(#[serde(deserialize_with = "parsed")] ModelName);
-
 impl DeclaredModel {
     pub fn id(&self) -> &str {
-        &self.name.value.0.id
+        &self.name.value.id
     }
 
     pub fn line(&self) -> usize {
@@ -65,7 +70,7 @@ impl DeclaredModel {
     }
 
     pub fn route(&self) -> Option<Route> {
-        self.route.or(self.name.value.0.route)
+        self.route.or(self.name.value.route)
     }
 }
 
@@ -120,7 +125,7 @@ pub struct Acknowledgement {
 pub type Days = Bounded<0, 36_500>;
 
 /// A whole number within limits, from the config or from a flag.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, DeserializeFromStr)]
 pub struct Bounded<const MIN: usize, const MAX: usize>(pub usize);
 
 impl<const MIN: usize, const MAX: usize> FromStr for Bounded<MIN, MAX> {
@@ -134,13 +139,7 @@ impl<const MIN: usize, const MAX: usize> FromStr for Bounded<MIN, MAX> {
     }
 }
 
-impl<'de, const MIN: usize, const MAX: usize> Deserialize<'de> for Bounded<MIN, MAX> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        parsed(deserializer)
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, DeserializeFromStr)]
 pub struct Dollars(pub Usd);
 
 impl FromStr for Dollars {
@@ -151,12 +150,6 @@ impl FromStr for Dollars {
         amount
             .map(|amount: f64| Self(amount.into()))
             .ok_or_else(|| format!("`{typed}` is not an amount; write dollars from 0 to 1000000, such as 2.50"))
-    }
-}
-
-impl<'de> Deserialize<'de> for Dollars {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        parsed(deserializer)
     }
 }
 
@@ -177,11 +170,6 @@ fn regions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D:
         }
         None => Ok(names),
     }
-}
-
-/// Reads a YAML scalar with the parser that the matching flag uses.
-fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: fmt::Display>>(deserializer: D) -> Result<T, D::Error> {
-    String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
 }
 
 /// Paths in `.gitignore` syntax.

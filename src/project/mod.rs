@@ -3,17 +3,23 @@
 pub mod config;
 pub mod disk;
 mod document;
+pub mod ledger;
 pub mod lock;
 pub mod manifest;
 mod patch;
+pub mod thresholds;
+pub mod variant;
 
-use std::path::{Component, Path, PathBuf};
+use std::{
+    fs::File,
+    path::{Component, Path, PathBuf},
+};
 
 pub use config::Config;
 pub use document::{Document, Step, to_json};
 pub use patch::{Edit, Patch, Rewrite};
 
-use crate::domain::{Error, Result};
+use crate::domain::{Error, Result, hash::hash16};
 
 pub const REPORTS_FOLDER: &str = "swapcheck/reports";
 
@@ -79,6 +85,14 @@ impl Project {
     pub fn read_given(&self, path: &Path, max_bytes: u64) -> Result<Document> {
         let name = path.display().to_string();
         Document::read(&self.given(path)?, &name, max_bytes)?.ok_or_else(|| Error::usage("no such file").in_file(name))
+    }
+
+    /// Waits until no other run is between reading and rewriting this project's files, and keeps them out until the
+    /// result is dropped. The lock lives outside the project, and where none can be had the run goes ahead.
+    pub fn take_turn(&self) -> Option<File> {
+        let name = format!("swapcheck-{}.lock", hash16(&self.root.to_string_lossy()));
+        let file = File::options().create(true).read(true).append(true).open(std::env::temp_dir().join(name)).ok()?;
+        file.lock().ok().map(|()| file)
     }
 
     pub fn write(&self, relative: &str, text: &str) -> Result<()> {

@@ -13,7 +13,7 @@ use super::{
     Request, Target,
     budget::Budget,
     failure::{Cause, Failure, Setback},
-    gate::Gate,
+    gate::{Gate, Pass},
 };
 use crate::{
     domain::{Env, Finish, Reply, Result, Usd},
@@ -46,6 +46,8 @@ pub struct Answer {
     pub cost: Usd,
     /// Of the last attempt alone, without queueing or waiting.
     pub latency: Duration,
+    /// Requests sent for it.
+    pub attempts: u32,
 }
 
 struct Host {
@@ -71,6 +73,8 @@ pub struct Client<'a> {
     budget: Budget,
     timeout: Duration,
     attempts: Cell<usize>,
+    in_flight: Cell<usize>,
+    most_in_flight: Cell<usize>,
     is_stopped: Cell<bool>,
 }
 
@@ -97,6 +101,8 @@ impl<'a> Client<'a> {
             budget: Budget::new(limits.usd, spent_before),
             timeout: limits.timeout,
             attempts: Cell::new(0),
+            in_flight: Cell::new(0),
+            most_in_flight: Cell::new(0),
             is_stopped: Cell::new(false),
         })
     }
@@ -108,6 +114,15 @@ impl<'a> Client<'a> {
     /// Requests sent, retries included.
     pub fn attempts(&self) -> usize {
         self.attempts.get()
+    }
+
+    /// The most requests that were in flight at once since this was last asked.
+    pub fn take_peak(&self) -> usize {
+        self.most_in_flight.take()
+    }
+
+    pub fn target(&self, position: usize) -> &Target {
+        &self.targets[position]
     }
 
     /// Why the target at this position gets no more calls, if it does not.
@@ -124,24 +139,30 @@ impl<'a> Client<'a> {
         let mut probe = None;
         self.health[target]
             .is_probed
-            .get_or_init(async || probe = Some(self.call_with_retries(target, request).await))
+            .get_or_init(async || probe = Some(self.call_with_retries(target, request, true).await))
             .await;
         match probe {
             Some(answer) => answer,
-            None => self.call_with_retries(target, request).await,
+            None => self.call_with_retries(target, request, true).await,
         }
     }
 
-    async fn call_with_retries(&self, position: usize, request: &Request) -> Answer {
+    /// For a load test, whose caller sets the concurrency. The host's gate would lower it at the first rate limit.
+    pub async fn call_ungated(&self, target: usize, request: &Request) -> Answer {
+        self.call_with_retries(target, request, false).await
+    }
+
+    async fn call_with_retries(&self, position: usize, request: &Request, is_gated: bool) -> Answer {
         let (target, health) = (&self.targets[position], &self.health[position]);
         let host = &self.hosts[&target.host()];
-        let mut answer = Answer { outcome: Err(Failure::Stopped), cost: Usd::ZERO, latency: Duration::ZERO };
+        let mut answer =
+            Answer { outcome: Err(Failure::Stopped), cost: Usd::ZERO, latency: Duration::ZERO, attempts: 0 };
         for attempt in 1.. {
             let is_closed = || self.is_stopped.get() || health.closed.borrow().is_some();
             if is_closed() {
                 return answer;
             }
-            let pass = host.gate.enter().await;
+            let pass = if is_gated { Some(host.gate.enter().await) } else { None };
             let Some(reservation) = self.budget.reserve(request.worst_case + health.overrun.get()).await else {
                 return Answer { outcome: Err(Failure::OverBudget), ..answer };
             };
@@ -150,9 +171,13 @@ impl<'a> Client<'a> {
                 return answer;
             }
             self.attempts.set(self.attempts.get() + 1);
+            answer.attempts = attempt;
+            self.in_flight.set(self.in_flight.get() + 1);
+            self.most_in_flight.set(self.most_in_flight.get().max(self.in_flight.get()));
             let started = Instant::now();
             let sent = send(&host.http, target, request, self.timeout).await;
             answer.latency = started.elapsed();
+            self.in_flight.set(self.in_flight.get() - 1);
             let charge = match &sent {
                 // A server that reports no usage still bills something.
                 Ok(reply) => reply
@@ -169,7 +194,7 @@ impl<'a> Client<'a> {
 
             let setback = match sent {
                 Ok(reply) => {
-                    pass.succeeded();
+                    pass.iter().for_each(Pass::succeeded);
                     health.failures_in_a_row.set(0);
                     return Answer { outcome: Ok(reply), ..answer };
                 }
@@ -181,7 +206,7 @@ impl<'a> Client<'a> {
             if !setback.is_retryable || attempt >= most_attempts || wait > LONGEST_WAIT {
                 return Answer { outcome: self.give_up(health, setback.failure), ..answer };
             }
-            if setback.is_rate_limit {
+            if let Some(pass) = pass.as_ref().filter(|_| setback.is_rate_limit) {
                 pass.was_limited(setback.retry_after.unwrap_or_default());
             }
             drop(pass);

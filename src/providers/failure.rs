@@ -35,6 +35,17 @@ pub struct Cause {
     pub detail: String,
 }
 
+impl Failure {
+    pub fn cause(&self) -> Option<&Cause> {
+        match self {
+            Self::Rejected(cause) | Self::ModelGone(cause) | Self::Account(cause) | Self::Unavailable(cause) => {
+                Some(cause)
+            }
+            Self::Blocked | Self::Rerouted(_) | Self::OverBudget | Self::Stopped => None,
+        }
+    }
+}
+
 impl Cause {
     pub fn plain(summary: impl Into<String>) -> Self {
         Self { summary: summary.into(), detail: String::new() }

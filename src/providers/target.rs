@@ -10,7 +10,7 @@ use super::{
     protocol::{Call, Protocol},
 };
 use crate::{
-    domain::{Date, Env, Price, Prompt, Result, Route, Usd, hash::hash16},
+    domain::{Date, Env, ModelName, Price, Prompt, Result, Route, Usd, hash::hash16},
     net,
     registry::{
         Deployment, Effect, Event, Model, ParameterRules, Passed, Registry, budget_for, canonical_parameter,
@@ -59,6 +59,8 @@ pub struct Request {
     pub(super) body: Bytes,
     /// The most that one attempt can cost.
     pub worst_case: Usd,
+    /// The most tokens that its reply can have.
+    pub cap: u64,
     /// How it differs from the prompt as the case has it.
     pub adaptations: Vec<String>,
 }
@@ -89,6 +91,16 @@ impl Target {
             sent_id: deployment.unwrap_or(id).trim().to_owned(),
             listing: resolved.model,
         })
+    }
+
+    pub fn name(&self) -> ModelName {
+        ModelName { route: Some(self.route), id: self.id.clone() }
+    }
+
+    /// A local server is taken to, as llama.cpp, vLLM and Ollama all do.
+    pub fn takes_schema(&self) -> bool {
+        let listed = self.listing.as_ref().and_then(|model| model.capabilities);
+        listed.map_or(self.route == Route::Local, |can| can.structured_output)
     }
 
     pub fn has_ended(&self, today: Date) -> bool {
@@ -163,6 +175,7 @@ impl Target {
             headers: call.headers,
             body: body.into(),
             worst_case,
+            cap,
             adaptations,
         }
     }

@@ -1,5 +1,6 @@
 //! Runs a command with its SDKs pointed at a proxy on loopback, and reads each call that passes.
 
+pub mod mirror;
 mod proxy;
 mod stream;
 
@@ -90,9 +91,16 @@ impl Upstream {
     }
 }
 
+/// Where an app's calls through OpenAI's SDK go.
+pub fn openai_route(env: &Env) -> Result<Route> {
+    Ok(Upstream::all(env)?[0].route)
+}
+
 /// One call that went over the wire.
 pub struct Seen {
     pub model: Option<String>,
+    pub route: Route,
+    pub latency: Duration,
     pub exchange: Result<Exchange, Reason>,
 }
 
@@ -112,7 +120,12 @@ fn read(call: &proxy::Call, route: Route) -> Seen {
     // The registry tells every other route from the ID.
     let in_case =
         model.map(|id| ModelName { id: id.to_owned(), route: (route == Route::Local).then_some(route) }.to_string());
-    Seen { model: model.map(str::to_owned), exchange: exchange.map(|exchange| Exchange { model: in_case, ..exchange }) }
+    Seen {
+        route,
+        latency: call.latency,
+        model: model.map(str::to_owned),
+        exchange: exchange.map(|exchange| Exchange { model: in_case, ..exchange }),
+    }
 }
 
 /// Gives the command's exit code. `on_call` runs on a thread of its own, so nothing that it does can delay the app.

@@ -3,6 +3,7 @@
 use std::{
     convert::Infallible,
     sync::{Arc, mpsc::Sender},
+    time::{Duration, Instant},
 };
 
 use bytes::Bytes;
@@ -31,12 +32,14 @@ pub struct Call {
     pub request: Bytes,
     pub is_success: bool,
     pub response: Vec<u8>,
+    pub latency: Duration,
 }
 
 /// Sends its call when the reply has ended, or the app has hung up.
 struct Copy {
     call: Call,
     to: Sender<Call>,
+    started: Instant,
 }
 
 impl Copy {
@@ -50,6 +53,7 @@ impl Copy {
 
 impl Drop for Copy {
     fn drop(&mut self) {
+        self.call.latency = self.started.elapsed();
         let _ = self.to.send(std::mem::take(&mut self.call));
     }
 }
@@ -100,6 +104,7 @@ async fn forward(
     let mut copy = Copy {
         call: Call { upstream, path: head.uri.path().to_owned(), request: body.clone(), ..Call::default() },
         to,
+        started: Instant::now(),
     };
     let sent = upstreams[upstream]
         .client()

@@ -18,7 +18,9 @@ use jiff::Timestamp;
 use layer::Layer;
 pub use live::{Lifecycle, LiveFact};
 pub use overlay::read as read_overlay;
-pub use parameters::{Effect, ParameterRules, Passed, ResponsesApi, budget_for, canonical_parameter, effort_for};
+pub use parameters::{
+    Effect, ParameterRules, Passed, ResponsesApi, budget_for, canonical_parameter, effort_for, same_setting,
+};
 pub use resolve::{Deployment, Resolved};
 use serde::{Deserialize, Serialize};
 pub use snapshot::{Confidence, Event, EventType, Floor, Limit, Listing, Model, ModelKind, Precision, Snapshot};

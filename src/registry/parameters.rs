@@ -87,6 +87,16 @@ pub fn canonical_parameter(name: &str) -> Option<&'static str> {
     })
 }
 
+/// Whether two names set one thing, so that giving one replaces the other.
+pub fn same_setting(a: &str, b: &str) -> bool {
+    let setting = |name| match canonical_parameter(name)? {
+        "max_completion_tokens" | "max_output_tokens" => Some("max_tokens"),
+        "thinking_budget" => Some("reasoning_effort"),
+        other => Some(other),
+    };
+    setting(a).is_some() && setting(a) == setting(b)
+}
+
 impl ParameterRules {
     pub fn extend(&mut self, more: &ParameterRules) {
         self.rejected.extend_from_slice(&more.rejected);

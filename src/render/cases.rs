@@ -120,7 +120,7 @@ pub fn page(page: &mut Page, outcome: &CasesChanged) {
             Tone::Warning,
             "warning",
             &format!(
-                "a verdict needs {FEWEST_USABLE} filled-in cases for one model that need no judge, and there are {usable}; {cure}"
+                "a verdict needs {FEWEST_USABLE} filled-in cases for one model, and there are {usable} (prose counts once the config has a `judge`); {cure}"
             ),
         );
     }

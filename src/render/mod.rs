@@ -1,12 +1,17 @@
-//! Outcomes as text, Markdown, JSON and SARIF. All escaping happens here.
+//! Outcomes as text, Markdown, HTML, JSON, SARIF and JUnit. All escaping happens here.
 //!
-//! Most outcomes are described once, as a [`Page`], which then prints itself for a terminal or as Markdown.
+//! Most outcomes are described once, as a [`Page`], which then prints itself for a terminal, as Markdown or as HTML.
 
 mod cases;
 mod changes;
+mod comparison;
+mod figures;
+mod judge;
+mod junit;
 mod page;
 mod report;
 mod sarif;
+mod scorecard;
 mod shortlist;
 mod survey;
 mod timeline;
@@ -16,7 +21,7 @@ use page::{Page, Tone};
 
 use crate::{
     domain::{Error, ErrorKind, Route, date},
-    ops::Outcome,
+    ops::{Outcome, judge::Unlabelled},
     project::to_json,
     registry::{Origin, Provenance},
     trial::Quote,
@@ -29,32 +34,54 @@ pub enum Format {
     Json,
     #[value(alias = "md")]
     Markdown,
+    Html,
     Sarif,
+    Junit,
 }
+
+/// GitHub takes 65,536 characters in a comment or a pull request.
+const COMMENT_BYTES: usize = 60_000;
 
 /// Text holds colour codes, which the front end strips where they are not wanted.
 /// `is_private` allows excerpts of model output, which belong on a terminal and not in a log.
 pub fn outcome(outcome: &Outcome, format: Format, is_private: bool) -> String {
-    let page = || {
-        let mut page = Page::default();
-        match outcome {
-            Outcome::Scan(scanned) => survey::scan(&mut page, scanned),
-            Outcome::Watch(watched) => survey::watch(&mut page, watched),
-            Outcome::Find(found) => shortlist::find(&mut page, found, is_private && format == Format::Text),
-            Outcome::Explain(explained) => timeline::explain(&mut page, explained),
-            Outcome::Cases(cases) => cases::page(&mut page, cases),
-            Outcome::Report(reported) => report::report(&mut page, reported, is_private && format == Format::Text),
-            Outcome::Bump(bumped) => changes::bump(&mut page, bumped),
-            Outcome::RegistryBuild(built) => changes::registry_build(&mut page, built),
-        }
-        page
-    };
+    let page = || page(outcome, is_private && format == Format::Text);
     match format {
         Format::Text => page().text(),
-        Format::Markdown => page().markdown(),
+        Format::Markdown => page().markdown(if matches!(outcome, Outcome::Cases(_) | Outcome::Bump(_)) {
+            usize::MAX
+        } else {
+            COMMENT_BYTES
+        }),
+        Format::Html => page().html(),
         Format::Json => to_json(outcome),
         Format::Sarif => to_json(&sarif::log(outcome)),
+        Format::Junit => junit::suites(outcome),
     }
+}
+
+fn page(outcome: &Outcome, is_private: bool) -> Page {
+    let mut page = Page::default();
+    match outcome {
+        Outcome::Scan(scanned) => survey::scan(&mut page, scanned),
+        Outcome::Watch(watched) => survey::watch(&mut page, watched),
+        Outcome::Find(found) => shortlist::find(&mut page, found, is_private),
+        Outcome::Explain(explained) => timeline::explain(&mut page, explained),
+        Outcome::Cases(cases) => cases::page(&mut page, cases),
+        Outcome::Report(reported) => report::report(&mut page, reported, is_private),
+        Outcome::Compared(compared) => comparison::page(&mut page, compared),
+        Outcome::Labelled(labelled) => judge::labelled(&mut page, labelled),
+        Outcome::Calibrated(calibrated) => judge::calibrated(&mut page, calibrated, is_private),
+        Outcome::Bump(bumped) => changes::bump(&mut page, bumped),
+        Outcome::RegistryBuild(built) => changes::registry_build(&mut page, built),
+    }
+    page
+}
+
+pub fn unlabelled(item: &Unlabelled) -> String {
+    let mut page = Page::default();
+    judge::unlabelled(&mut page, item);
+    format!("\n{}", page.text())
 }
 
 pub fn quote(quote: &Quote) -> String {
@@ -100,6 +127,19 @@ fn typed_name(route: Route, id: &str) -> String {
 
 fn percent(share: f64) -> String {
     format!("{:.0}%", share * 100.0)
+}
+
+fn duration(milliseconds: Option<f64>) -> String {
+    match milliseconds {
+        Some(milliseconds) if milliseconds < 1000.0 => format!("{milliseconds:.0} ms"),
+        Some(milliseconds) => format!("{:.1} s", milliseconds / 1000.0),
+        None => String::new(),
+    }
+}
+
+/// Empty if it is not known.
+fn fine_percent(share: Option<f64>) -> String {
+    share.map(|share| format!("{:.1}%", share * 100.0)).unwrap_or_default()
 }
 
 /// `+12%`, or `?` if it is not known.

@@ -1,17 +1,19 @@
 //! The quote before a paid run, and the report after it.
 
 use super::{
-    change,
-    page::{Page, Tone},
-    percent,
+    change, duration, figures, fine_percent, judge,
+    page::{Cell, Page, Tone},
+    percent, scorecard,
 };
 use crate::{
     domain::{Route, Usd, words},
-    ops::trial::Reported,
+    ops::report::Reported,
+    project::variant::Variant,
+    scorecard::Decision,
     trial::{
         Quote, QuotedModel,
         method::simulation::Sensitivity,
-        report::{Candidate, CaseResult, Measurement, Report, Verdict},
+        report::{Candidate, CaseResult, Measurement, ModelResult, Report, Verdict},
     },
 };
 
@@ -25,12 +27,7 @@ pub fn quote(page: &mut Page, quote: &Quote) {
     };
     page.table(&["model", "route", "cases go to", "calls", "worst case"], quote.models.iter().map(row).collect());
     page.gap();
-    let (cases, calls) = (words::count(quote.cases, "case"), words::count(quote.first_round_calls, "call"));
-    let follow_ups = if quote.models.len() > 1 { "follow-up runs and retries" } else { "retries" };
-    page.line(format!(
-        "First round: {cases}, {calls}, at most {}. Hard limit, {follow_ups} included: {}.",
-        quote.first_round_max_usd, quote.budget_usd
-    ));
+    page.line(&quote.summary);
     quote.sensitivity.into_iter().for_each(|sensitivity| page.line(likely_catch(sensitivity)));
     quote.notes.iter().for_each(|note| page.labelled(Tone::Note, "note", note));
 }
@@ -45,22 +42,26 @@ fn likely_catch(Sensitivity { one_case, all_cases }: Sensitivity) -> String {
     }
 }
 
-fn duration(milliseconds: Option<f64>) -> String {
-    match milliseconds {
-        Some(milliseconds) if milliseconds < 1000.0 => format!("{milliseconds:.0} ms"),
-        Some(milliseconds) => format!("{:.1} s", milliseconds / 1000.0),
-        None => String::new(),
-    }
-}
-
 pub fn report(page: &mut Page, Reported { report, path, .. }: &Reported, is_private: bool) {
     match &report.candidates[..] {
         [] => baseline(page, report, is_private),
-        candidates => {
+        _ => {
+            decision(page, report);
             comparison(page, report);
-            candidates.iter().for_each(|candidate| details(page, report, candidate, is_private));
         }
     }
+    scorecard::scores(page, report);
+    figures::cost_against_quality(page, report);
+    for candidate in &report.candidates {
+        details(page, report, candidate, is_private);
+        figures::cases(page, report, candidate);
+    }
+    scorecard::flips(page, report);
+    scorecard::operations(page, report);
+    scorecard::load(page, report);
+    judge::in_report(page, report);
+    scorecard::versions(page, report);
+
     page.heading("Limits");
     report.sensitivity.into_iter().for_each(|sensitivity| page.item(likely_catch(sensitivity)));
     report.limits.iter().for_each(|limit| page.item(limit));
@@ -77,13 +78,74 @@ pub fn report(page: &mut Page, Reported { report, path, .. }: &Reported, is_priv
     }
     let current = super::typed_name(report.baseline_route.unwrap_or(Route::Unknown), &report.baseline_model);
     match &report.recommended_model {
-        Some(model) if model.rsplit(':').next() != Some(&report.baseline_model) => {
-            page.next(format!("swapcheck bump {current} --to {model}"))
-        }
+        Some(model) => page.next(format!("swapcheck bump {current} --to {model}")),
         None if report.candidates.is_empty() && report.exit_code() == 0 => {
             page.next(format!("swapcheck test --from {current} --to <candidate>"))
         }
         _ => {}
+    }
+}
+
+/// The one line that a reader in a hurry needs.
+pub fn decision(page: &mut Page, report: &Report) {
+    let current = &report.baseline_model;
+    let meets = |candidate: &&Candidate| {
+        candidate.scorecard.as_ref().is_some_and(|card| card.decision == Some(Decision::Compatible))
+    };
+    let compatible: Vec<_> = report.candidates.iter().filter(meets).map(|candidate| &candidate.model).collect();
+    let (tone, label, text) =
+        match (&report.recommended_model, &report.recommended_without_baseline, &report.candidates[..]) {
+            (Some(model), ..) => {
+                let found = if report.candidate(model).is_some_and(|own| own.verdict == Verdict::Changed) {
+                    "only changes for the better"
+                } else {
+                    "shows no change"
+                };
+                let thresholds = if compatible.contains(&model) { "meets every threshold and " } else { "" };
+                let cheapest = if report.candidates.len() > 1 { ", and is the cheapest that does" } else { "" };
+                (Tone::Good, "recommended", format!("{model} in place of {current}. It {thresholds}{found}{cheapest}."))
+            }
+            (_, Some(model), _) => (
+                Tone::Warning,
+                "no baseline",
+                format!("{current} could not be measured. {model} holds up on the checks alone."),
+            ),
+            _ if report.no_baseline => (
+                Tone::Warning,
+                "no baseline",
+                format!("{current} could not be measured, and no candidate holds up on the checks alone."),
+            ),
+            (.., [only]) if only.drift => match only.verdict {
+                Verdict::NoChangeDetected => {
+                    (Tone::Good, "no drift", format!("{current} behaves as its stored baseline did."))
+                }
+                Verdict::NotEnoughEvidence => {
+                    (Tone::Warning, "undecided", format!("{current} could not be compared with its stored baseline."))
+                }
+                verdict => {
+                    (tone_of(verdict), "drift", format!("{current} no longer behaves as its stored baseline did."))
+                }
+            },
+            _ if !compatible.is_empty() => (
+                Tone::Warning,
+                "your call",
+                format!("Every threshold is met by {}, but the verdict does not clear it.", words::list(compatible)),
+            ),
+            _ => (
+                if report.exit_code() == 1 { Tone::Error } else { Tone::Warning },
+                "hold",
+                format!("No candidate is recommended in place of {current}."),
+            ),
+        };
+    page.labelled(tone, label, &text);
+    page.gap();
+}
+
+fn tone_of(verdict: Verdict) -> Tone {
+    match verdict {
+        Verdict::NoChangeDetected => Tone::Good,
+        Verdict::Regressed => Tone::Error,
+        Verdict::Changed | Verdict::NotEnoughEvidence => Tone::Warning,
     }
 }
 
@@ -107,44 +169,57 @@ fn baseline(page: &mut Page, report: &Report, is_private: bool) {
     }
 }
 
-fn comparison(page: &mut Page, report: &Report) {
-    let measured = report.baseline.as_ref();
-    let current_rate = measured
-        .map_or(report.candidates.first().map(|first| first.suite_pass_rate.baseline), |measured| measured.pass_rate);
-    let blank = String::new;
-    let p95 = |measured: Option<&Measurement>| duration(measured.and_then(|measured| measured.latency_ms_p95));
-    let current = vec![
-        report.baseline_model.clone(),
-        "current".to_owned(),
-        current_rate.map(percent).unwrap_or_default(),
-        blank(),
-        blank(),
-        blank(),
-        p95(measured),
-    ];
-    let row = |candidate: &Candidate| {
-        let (rates, measured) = (&candidate.suite_pass_rate, candidate.measurement.as_ref());
-        let is_measured = measured.is_none_or(|measured| measured.pass_rate.is_some());
-        let [difference, low, high] = [rates.candidate - rates.baseline, rates.ci95[0], rates.ci95[1]]
-            .map(|share| (share * 100.0).round() as i64);
-        vec![
-            candidate.model.clone(),
-            candidate.verdict.to_string(),
-            if is_measured { percent(rates.candidate) } else { blank() },
-            if is_measured && current_rate.is_some() {
-                format!("{difference:+} ({low:+} to {high:+})")
-            } else {
-                blank()
-            },
-            candidate.negative_flip_rate.map(|rate| format!("{:.1}%", rate * 100.0)).unwrap_or_default(),
-            candidate.cost_usd_per_case.delta.map(|delta| change(Some(delta))).unwrap_or_default(),
-            p95(measured),
-        ]
+pub fn comparison(page: &mut Page, report: &Report) {
+    let stated = report.candidates.first().map(|first| first.suite_pass_rate.baseline);
+    let current_rate = report.baseline.as_ref().map_or(stated, |measured| measured.pass_rate);
+    let has_decisions =
+        report.candidates.iter().any(|own| own.scorecard.as_ref().is_some_and(|card| !card.thresholds.is_empty()));
+    let is_drift = report.candidates.iter().any(|candidate| candidate.drift);
+    let row = |result: ModelResult| {
+        let p95 = duration(result.measurement.and_then(|measured| measured.latency_ms_p95));
+        let (verdict, figures) = match result.candidate {
+            Some(candidate) => (
+                Cell::toned(candidate.verdict.to_string(), Some(tone_of(candidate.verdict))),
+                shifts(candidate, current_rate.is_some()),
+            ),
+            None => {
+                let role = if report.no_baseline {
+                    "no baseline"
+                } else if is_drift {
+                    "stored baseline"
+                } else {
+                    "current"
+                };
+                (
+                    role.to_owned().into(),
+                    [current_rate.map(percent).unwrap_or_default(), String::new(), String::new(), String::new()],
+                )
+            }
+        };
+        let decision = has_decisions.then(|| scorecard::decision(result.candidate.and(result.scorecard)));
+        [result.model.to_owned().into(), verdict]
+            .into_iter()
+            .chain(decision)
+            .chain(figures.into_iter().chain([p95]).map(Cell::from))
+            .collect()
     };
-    page.table(
-        &["model", "verdict", "pass", "change (95%)", "flips", "cost", "p95"],
-        [current].into_iter().chain(report.candidates.iter().map(row)).collect(),
-    );
+    let header = ["model", "verdict", "scorecard", "pass", "change (95%)", "flips", "cost", "p95"];
+    let header: Vec<_> = header.into_iter().filter(|name| has_decisions || *name != "scorecard").collect();
+    page.table::<Cell>(&header, report.results().map(row).collect());
+}
+
+/// Its pass rate, and how that, flips and cost compare.
+fn shifts(candidate: &Candidate, has_current: bool) -> [String; 4] {
+    let rates = &candidate.suite_pass_rate;
+    let is_measured = candidate.measurement.as_ref().is_none_or(|measured| measured.pass_rate.is_some());
+    let [difference, low, high] =
+        [rates.candidate - rates.baseline, rates.ci95[0], rates.ci95[1]].map(|share| (share * 100.0).round() as i64);
+    [
+        if is_measured { percent(rates.candidate) } else { String::new() },
+        if is_measured && has_current { format!("{difference:+} ({low:+} to {high:+})") } else { String::new() },
+        fine_percent(candidate.scorecard.as_ref().and_then(|card| card.flips.negative_flip_rate)),
+        candidate.cost_usd_per_case.delta.map(|delta| change(Some(delta))).unwrap_or_default(),
+    ]
 }
 
 pub fn case_line(case: &CaseResult) -> String {
@@ -164,19 +239,27 @@ pub fn case_line(case: &CaseResult) -> String {
     format!("{} {what}: {first}{}", case.case_id, fresh.unwrap_or_default())
 }
 
+pub fn variant_line(variant: &Variant) -> String {
+    let params = variant
+        .params
+        .iter()
+        .map(|(name, value)| if value.is_null() { format!("no {name}") } else { format!("{name} {value}") });
+    let prompt = variant.system_append.iter().map(|file| format!("{file} added to the system prompt"));
+    format!("more than the model changed: this is {} with {}", variant.model.id, words::list(params.chain(prompt)))
+}
+
 fn details(page: &mut Page, report: &Report, candidate: &Candidate, is_private: bool) {
-    let tone = match candidate.verdict {
-        Verdict::NoChangeDetected => Tone::Good,
-        Verdict::Regressed => Tone::Error,
-        Verdict::Changed | Verdict::NotEnoughEvidence => Tone::Warning,
-    };
     page.gap();
-    page.labelled(tone, &candidate.model, &candidate.reason);
+    page.labelled(tone_of(candidate.verdict), &candidate.model, &candidate.reason);
+    page.items(candidate.variant.iter().map(variant_line), 1);
     let is_notable = |case: &&CaseResult| {
         case.verdict != Verdict::NoChangeDetected && case.baseline_runs > 0 && case.candidate_runs > 0
     };
-    page.items(candidate.cases.iter().filter(is_notable).map(case_line), MOST_CASES);
-    if let Some(measured) = candidate.measurement.as_ref().filter(|_| candidate.verdict != Verdict::NoChangeDetected) {
+    scorecard::doubts(page, candidate);
+    page.group("Cases followed up", candidate.cases.iter().filter(is_notable).map(case_line), MOST_CASES);
+    if let Some(measured) = candidate.measurement.as_ref().filter(|_| {
+        candidate.verdict != Verdict::NoChangeDetected || candidate.scorecard.as_ref().is_some_and(|card| !card.holds())
+    }) {
         causes(page, report, &candidate.model, measured, is_private);
     }
 }
@@ -196,5 +279,5 @@ fn causes(page: &mut Page, report: &Report, model: &str, measured: &Measurement,
             words::list(group.cases.iter().take(3))
         )
     });
-    page.items(lines, MOST_CAUSES);
+    page.group("Failures by cause", lines, MOST_CAUSES);
 }

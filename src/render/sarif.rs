@@ -12,12 +12,13 @@ use crate::{
 };
 
 const MAX_RESULTS: usize = 2000;
-const RULES: [(&str, &str); 8] = [
+const RULES: [(&str, &str); 9] = [
     ("model-at-risk", "A model in use is being retired, rerouted, repriced or changed"),
     ("model-offered", "A picker or a catalogue offers a model that is gone or going"),
     ("model-unknown", "A model in use is not in the registry"),
     ("model-unresolved", "A call's model cannot be read from the repo"),
     ("candidate-regressed", "A candidate did worse on the project's cases"),
+    ("candidate-missed-threshold", "A candidate misses a threshold of the scorecard"),
     ("candidate-changed", "A candidate behaves differently, with no confirmed drop"),
     ("candidate-not-measured", "There is not enough evidence on a candidate"),
     ("candidate-no-change-detected", "A candidate did not differ beyond noise"),
@@ -27,9 +28,7 @@ pub fn log(outcome: &Outcome) -> Value {
     let mut results = match outcome {
         Outcome::Scan(scanned) => survey(&scanned.survey),
         Outcome::Watch(watched) => survey(&watched.survey),
-        Outcome::Report(reported) => report(&reported.report),
-        Outcome::Find(found) => found.test.as_ref().map(|reported| report(&reported.report)).unwrap_or_default(),
-        _ => Vec::new(),
+        other => other.reports().into_iter().flat_map(report).collect(),
     };
     // The limit must cut notes before errors.
     results.sort_by_key(|result| ["error", "warning", "note"].iter().position(|level| result["level"] == *level));
@@ -102,6 +101,13 @@ fn report(report: &Report) -> Vec<Value> {
             Verdict::NotEnoughEvidence => ("candidate-not-measured", Level::Warning),
             Verdict::NoChangeDetected => ("candidate-no-change-detected", Level::Note),
         };
+        let misses = candidate.scorecard.iter().flat_map(|card| &card.misses);
+        let (rule, level) = if level != Level::Error && misses.clone().next().is_some() {
+            ("candidate-missed-threshold", Level::Error)
+        } else {
+            (rule, level)
+        };
+        let misses: String = misses.take(10).map(|miss| format!(" Missed: {miss}.")).collect();
         let cases: String = candidate
             .cases
             .iter()
@@ -110,7 +116,7 @@ fn report(report: &Report) -> Vec<Value> {
             .map(|case| format!(" {}.", case_line(case)))
             .collect();
         let pair = format!("{} to {}", report.baseline_model, candidate.model);
-        result(rule, level, &format!("{pair}: {}. {}{cases}", candidate.verdict, candidate.reason), None, &pair)
+        result(rule, level, &format!("{pair}: {}. {}{cases}{misses}", candidate.verdict, candidate.reason), None, &pair)
     });
     results.collect()
 }

@@ -1,5 +1,6 @@
 //! Finds the calls that send a request to a model, and follows each to where its ID is written.
 
+use crate::domain::words::squashed;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -68,8 +69,7 @@ impl CallFinder<'_> {
         // Most calls are ruled out by a look that parses no other file.
         self.resolver.follows_imports = false;
         let glance = self.resolver.arguments(call, may_send);
-        let has_model =
-            glance.given.iter().any(|given| sdk::MODEL_ARGUMENTS.contains(&sdk::squashed(&given.name).as_str()));
+        let has_model = glance.given.iter().any(|given| sdk::MODEL_ARGUMENTS.contains(&squashed(&given.name).as_str()));
         let is_candidate = has_model
             || may_send && self.looks_like_request(call, callee)
             || sdk::takes_model_first(method)
@@ -91,7 +91,7 @@ impl CallFinder<'_> {
         }
         let mut expressions: Vec<_> = sdk::MODEL_ARGUMENTS
             .iter()
-            .filter_map(|key| arguments.find(|name| sdk::squashed(name) == key))
+            .filter_map(|key| arguments.find(|name| squashed(name) == key))
             .map(|given| given.value.clone())
             .collect();
         if expressions.is_empty() {
@@ -238,7 +238,7 @@ impl CallFinder<'_> {
         let arguments = self.resolver.arguments(maker, true);
         let client = self.resolver.client(&callee, maker, &arguments);
         let named = arguments
-            .find(|name| sdk::MODEL_ARGUMENTS.contains(&sdk::squashed(name).as_str()))
+            .find(|name| sdk::MODEL_ARGUMENTS.contains(&squashed(name).as_str()))
             .map(|given| given.value.clone());
         let Some(inner) = named.or_else(|| maker.positional(0)).filter(|_| client.is_sdk()) else { return };
         let texts = self.resolver.texts(&inner);

@@ -9,6 +9,7 @@ use super::{
     values::Arguments,
 };
 use crate::domain::Route;
+use crate::domain::words::squashed;
 
 #[derive(Clone, Default)]
 pub struct Client {
@@ -40,7 +41,7 @@ impl Client {
 }
 
 fn is_among(names: &[&str]) -> impl Fn(&str) -> bool {
-    move |name| names.contains(&sdk::squashed(name).as_str())
+    move |name| names.contains(&squashed(name).as_str())
 }
 
 impl Resolver<'_> {
@@ -140,7 +141,7 @@ impl Resolver<'_> {
         let written = self.texts(&url.value).iter().find_map(|text| Host::of_url(&text.value));
         // With the URL set outside the code, the variables' names may still tell: `GROQ_BASE_URL`.
         written.or_else(|| {
-            let key = settings.find(|name| sdk::squashed(name).ends_with("apikey"));
+            let key = settings.find(|name| squashed(name).ends_with("apikey"));
             let variables = [url].into_iter().chain(key).flat_map(|given| self.resolve(&given.value));
             variables.into_iter().find_map(|target| match target {
                 Target::Input(Input::Env(name)) if name.contains("LITELLM") => Some(Host::Proxy),

@@ -1,5 +1,6 @@
 //! SDK constants that stand for an ID with no literal in the repo, such as `ChatModel.GPT_4_TURBO`.
 
+use crate::domain::words::squashed;
 use std::sync::OnceLock;
 
 use compact_str::CompactString;
@@ -41,10 +42,7 @@ impl<'a> Constants<'a> {
         }
         let unprefixed =
             name.split_once("Model").filter(|(kind, _)| !kind.contains('_')).map_or(name, |(_, rest)| rest);
-        self.by_letters
-            .get_or_init(|| self.table())
-            .get(&sdk::squashed(&unprefixed.replace("Dot", "")))
-            .map(String::as_str)
+        self.by_letters.get_or_init(|| self.table()).get(&squashed(&unprefixed.replace("Dot", ""))).map(String::as_str)
     }
 
     /// The same, if the constant comes from an SDK and not from the app or the environment.
@@ -65,14 +63,14 @@ impl<'a> Constants<'a> {
             .filter(|(_, route)| route.maker().is_some() || *route == Route::Groq)
             .collect();
         for (id, _) in &listed {
-            table.entry(sdk::squashed(id)).or_insert_with(|| (*id).to_owned());
+            table.entry(squashed(id)).or_insert_with(|| (*id).to_owned());
         }
         // Aliases that the registry knows only through their snapshots.
         for (id, route) in listed.into_iter().filter(|(id, _)| ids::undated(id) != *id) {
             let stem = ids::undated(id);
             let zero = (route == Route::Anthropic).then(|| format!("{stem}-0"));
             for alias in [stem.to_owned(), format!("{stem}-latest")].into_iter().chain(zero) {
-                table.entry(sdk::squashed(&alias)).or_insert(alias);
+                table.entry(squashed(&alias)).or_insert(alias);
             }
         }
         table

@@ -1,6 +1,7 @@
 //! Judges an ID by what stands around it, for the IDs that no call was followed to.
 //! In doubt inside code it is a use: a miss is an outage, and a false alarm costs one comment.
 
+use crate::domain::words::squashed;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
@@ -168,7 +169,7 @@ fn has_word(name: &str, wanted: &[&str]) -> bool {
 }
 
 fn mirrors(name: &str, id: &str) -> bool {
-    let (name, id) = (sdk::squashed(name), sdk::squashed(ids::bare(id)));
+    let (name, id) = (squashed(name), squashed(ids::bare(id)));
     name.len() >= 2
         && name.contains(|c: char| c.is_ascii_digit())
         && (id.contains(name.as_str()) || name.contains(id.as_str()) || strsim::sorensen_dice(&name, &id) > 0.5)
@@ -374,7 +375,7 @@ impl Context<'_> {
             }
             _ if has_word(place.name, &["tokenizer", "tiktoken", "encoding", "prefix"]) => "only read, never called",
             _ if (file_name.ends_with(".jsonl")
-                || sibling_names().any(|name| RECORD_KEYS.contains(&sdk::squashed(name).as_str())))
+                || sibling_names().any(|name| RECORD_KEYS.contains(&squashed(name).as_str())))
                 && !sibling_names().any(|name| name == "messages")
                 && !place.is_under(self.facts, "body") =>
             {
@@ -394,7 +395,7 @@ impl Context<'_> {
         let (members, rows) = (count(&self.members, place.list.or(place.object)), count(&self.rows, place.row_of));
         let is_tried_in_turn = |name| has_word(name, &["fallback", "fallbacks", "chain", "attempts", "providers"]);
         let is_row_id =
-            matches!(sdk::squashed(place.name).as_str(), "id" | "value" | "name" | "key" | "slug") && !is_expected;
+            matches!(squashed(place.name).as_str(), "id" | "value" | "name" | "key" | "slug") && !is_expected;
         // Sections of a settings file have names of their own, and only a table's rows are alike.
         let is_table = rows > 2 || place.row_of.is_some_and(|rows| matches!(self.facts.node(rows).kind, Kind::List(_)));
         let in_statement = count(&self.in_statement, Some(place.outermost(self.facts)));

@@ -29,6 +29,7 @@ use std::{
     sync::Arc,
 };
 
+use crate::domain::words::squashed;
 use calls::{CallFinder, FoundCall};
 use constants::Constants;
 use lang::Language;
@@ -38,7 +39,6 @@ pub use occurrence::{Excerpt, Occurrence, Role};
 use prefilter::Prefilter;
 use rayon::prelude::*;
 use resolve::Resolver;
-pub use sdk::squashed;
 use serde::Serialize;
 use serde_json::Value;
 use serde_with::skip_serializing_none;

@@ -1,5 +1,6 @@
 //! What we know of SDKs and frameworks, as tables. Supporting another one should mean adding a row.
 
+use crate::domain::words::squashed;
 use heck::ToSnakeCase;
 
 use crate::domain::Route;
@@ -113,11 +114,6 @@ const API_DOMAINS: [(&str, Route); 19] = [
 /// `ChatOpenAI` as `chat`, `open`, `ai`.
 pub fn words(name: &str) -> Vec<String> {
     name.to_snake_case().split('_').map(str::to_owned).collect()
-}
-
-/// Lower case without separators, so that `modelId`, `model_id` and `model-id` are one name.
-pub fn squashed(name: &str) -> compact_str::CompactString {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
 
 impl Host {

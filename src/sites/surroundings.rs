@@ -1,5 +1,6 @@
 //! What stands around a literal: its name, its collection, its call, and the settings beside it.
 
+use crate::domain::words::squashed;
 use rustc_hash::FxHashSet;
 
 use super::{
@@ -192,7 +193,7 @@ pub fn hosting(facts: &Facts, place: Option<&Place>, setting: &str) -> Hosting {
     for (child, parent) in place.into_iter().flat_map(|place| ancestors(facts, place.node)).take(8) {
         for entry in entries(facts, parent).iter().take(MOST_SIBLINGS) {
             let (Some(name), Some(value)) = (entry.name(), facts.text(entry.value)) else { continue };
-            let key = sdk::squashed(name);
+            let key = squashed(name);
             // In a flat file, `LLM_BASE_URL` goes with `LLM_MODEL`, and not with `EMBEDDING_MODEL`.
             let is = |roles: &[&str]| {
                 let mut qualifiers = roles.iter().filter_map(|role| key.strip_suffix(role));

@@ -1,6 +1,7 @@
 //! Reads resolved expressions as strings, as a call's arguments, and as JSON.
 //! What is known only at run time becomes a placeholder: `{{name}}`.
 
+use crate::domain::words::squashed;
 use std::ops::Range;
 
 use serde_json::{Map, Value, json};
@@ -231,7 +232,7 @@ impl Resolver<'_> {
     pub fn arguments(&mut self, call: &Ref, follows_names: bool) -> Arguments {
         let mut arguments = Arguments::default();
         self.collect(call, follows_names, &mut arguments);
-        if sdk::MODEL_ARGUMENTS.contains(&sdk::squashed(sdk::setter_name(call.method())).as_str()) {
+        if sdk::MODEL_ARGUMENTS.contains(&squashed(sdk::setter_name(call.method())).as_str()) {
             arguments.given.extend(builder_steps(call).iter().filter_map(setting));
         }
         arguments

@@ -1,7 +1,9 @@
 //! The statistics behind a verdict. Nothing here knows about models.
 
+mod intervals;
 mod permutation;
 
+pub use intervals::{clustered_interval, matthews, matthews_interval, quantile_interval, wilson};
 pub use permutation::{Tails, exact_pass_test, shuffle_test};
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 use statrs::stats_tests::{Alternative, fishers_exact};

@@ -7,7 +7,6 @@ use serde_json::{Map, Value};
 
 use super::report::Run;
 use crate::{
-    cases::Case,
     domain::{Date, Result, Route, hash::hash16},
     project::Project,
 };
@@ -20,7 +19,7 @@ pub struct Baseline {
     version: u64,
     model: String,
     route: Route,
-    /// By [`Case::key`]. Those of cases that have since changed stay, as another branch may need them.
+    /// By what the case sends and how it is graded. Those of cases that have since changed stay, as another branch may need them.
     cases: BTreeMap<String, StoredCase>,
     #[serde(flatten)]
     unknown_fields: Map<String, Value>,
@@ -60,13 +59,16 @@ impl Baseline {
         format!("swapcheck/baselines/{}.json", self.hash())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.cases.is_empty()
+    }
+
     pub fn get(&self, key: &str) -> Option<&StoredCase> {
         self.cases.get(key)
     }
 
     /// Takes a case's runs, unless they are too few to replace what is stored. Whether it holds any afterwards.
-    pub fn keep(&mut self, case: &Case, runs: Vec<Run>, wanted: usize, today: Date) -> bool {
-        let key = case.key();
+    pub fn keep(&mut self, key: String, case_id: &str, runs: Vec<Run>, wanted: usize, today: Date) -> bool {
         let earlier = self.cases.get(&key);
         if runs.iter().any(|run| !run.stored)
             && runs.len() >= wanted.min(earlier.map_or(0, |earlier| earlier.runs.len()))
@@ -74,7 +76,7 @@ impl Baseline {
             let is_extended = runs.iter().any(|run| run.stored);
             let numbered = runs.into_iter().enumerate().map(|(index, run)| Run { run: index, stored: false, ..run });
             let stored = StoredCase {
-                case_id: case.id.clone(),
+                case_id: case_id.to_owned(),
                 measured_on: earlier.filter(|_| is_extended).map_or(today, |earlier| earlier.measured_on),
                 runs: numbered.collect(),
                 unknown_fields: earlier.map(|earlier| earlier.unknown_fields.clone()).unwrap_or_default(),

@@ -13,6 +13,7 @@ use super::{
 use crate::{
     domain::{Usage, words},
     providers::{Failure, Request},
+    scorecard::{Against, Graded, Round, Scorecard},
     stats::{Tally, mean, quantile},
 };
 
@@ -29,8 +30,8 @@ pub fn adaptations(requests: &[Request]) -> Vec<String> {
 pub fn model(runner: &Runner, model: usize) -> Measurement {
     let by_case: Vec<_> = (0..runner.trial.cases.len()).map(|case| runner.first_round(model, case)).collect();
     let runs = || by_case.iter().flatten();
-    // A rejected request has no tokens, and its speed and price say nothing of the model's.
-    let answered = || runs().filter(|run| run.error.is_none() && !run.is_rejected());
+
+    let answered = || runs().filter(|run| run.is_answered());
     // Without retries, and without the cache discount that only our repeats of one prompt earn.
     let list_cost = |run: &Rc<Run>| {
         let price =
@@ -60,12 +61,39 @@ pub fn model(runner: &Runner, model: usize) -> Measurement {
         error_rate,
         latency_ms_p50: quantile(&mut latencies, 0.5),
         latency_ms_p95: quantile(&mut latencies, 0.95),
+        latency_ms_p99: quantile(&mut latencies, 0.99),
+        input_tokens: mean(answered().map(|run| run.input_tokens as f64)),
         output_tokens: mean(answered().map(|run| run.output_tokens as f64)),
+        reasoning_tokens: mean(answered().map(|run| run.reasoning_tokens.unwrap_or(0) as f64)),
+        versions: Some(runner.trial.versions[model].clone()),
+        judge_agreement: runner.trial.agreement(model),
         cost_usd_per_call: mean(answered().filter_map(list_cost)),
         served_models: runs().filter_map(|run| run.served_model.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
         adaptations: adaptations(&runner.trial.requests[model]),
         failures: failures(runs()),
         problem,
+    }
+}
+
+pub fn scorecard(runner: &Runner, model: usize, own: &Measurement, current: Option<&Measurement>) -> Scorecard {
+    let trial = runner.trial;
+    let runs = |model| (0..trial.cases.len()).map(|case| runner.first_round(model, case)).collect::<Vec<_>>();
+    let (own_runs, current_runs) = (runs(model), runs(CURRENT));
+    let current = current.map(|figures| round(&current_runs, figures, 0));
+    let against = current.as_ref().map_or(Against::Nothing, Against::Current);
+    let own = round(&own_runs, own, trial.first_round_runs(model));
+    Scorecard::new(&trial.cases, &own, against, &trial.settings.thresholds)
+}
+
+fn round<'r>(by_case: &'r [Vec<Rc<Run>>], figures: &Measurement, planned: usize) -> Round<'r> {
+    let graded = |run: &'r Rc<Run>| {
+        run.is_graded().then(|| Graded { passed: run.passed, failed: &run.failed_checks, skipped: &run.skipped_checks })
+    };
+    Round {
+        by_case: by_case.iter().map(|runs| runs.iter().filter_map(graded).collect()).collect(),
+        latencies_ms: by_case.iter().flatten().filter(|run| run.is_answered()).map(|run| run.latency_ms).collect(),
+        cost_usd_per_call: figures.cost_usd_per_call,
+        is_complete: figures.problem.is_none() && by_case.iter().all(|runs| runs.len() >= planned),
     }
 }
 

@@ -1,27 +1,37 @@
 //! Measures the current model, and compares candidates with it.
 
 pub mod baseline;
+pub mod compare;
+mod contender;
 pub mod journal;
+mod load;
 mod measure;
 pub mod method;
+mod pairing;
+mod quote;
 pub mod report;
 mod reuse;
 mod runner;
 mod verdict;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
+pub use contender::Contender;
 use futures_util::future::join_all;
-use method::{Design, Side, simulation::Sensitivity};
-use report::{CaseOrigins, Report, Run};
+use method::{Design, Side};
+pub use quote::{Quote, QuotedModel};
+use report::{CaseOrigins, JudgeUse, Report, Run, Versions};
 use runner::{RunKey, Runner};
-use serde::Serialize;
-use serde_with::skip_serializing_none;
 
 use crate::{
-    cases::{Case, FEWEST_USABLE, Grader, Origin},
-    domain::{Date, Env, Error, Result, Route, Usd, VERSION, hash::hash16, words},
-    providers::{Limits, Request, Target},
+    cases::{Case, Grader, Origin},
+    domain::{Date, Env, Error, Result, Usd, VERSION, hash::hash16, words},
+    judge::{self, Agreement, Judge, labels::Labels},
+    project::{Project, ledger::Ledger, thresholds::Thresholds, variant::Variant},
+    providers::{Answer, Limits, Request, Target},
 };
 
 /// Position of the current model among a trial's models. The candidates follow it.
@@ -34,6 +44,9 @@ pub enum Sampling {
     Adaptive,
     /// As many first-round runs of the current model as of a candidate
     Fixed,
+    /// One run of the current model, which is a live reply
+    #[value(skip)]
+    Live,
 }
 
 pub struct Settings {
@@ -43,53 +56,42 @@ pub struct Settings {
     pub seed: u64,
     pub today: Date,
     pub includes_text: bool,
+    pub thresholds: Thresholds,
+    /// The concurrencies to measure after the verdict.
+    pub load: Vec<usize>,
+    /// Leaves earlier rulings of the judge unread.
+    pub refresh: bool,
 }
 
 /// Everything about a paid run that is known before it starts.
 pub struct Trial {
+    /// The current model, the candidates, and then any judge.
     targets: Vec<Target>,
     /// What each model is called in the report.
     labels: Vec<String>,
+    variants: Vec<Option<Variant>>,
+    versions: Vec<Versions>,
+    judge: Option<Judge>,
+    /// By the name of the graded model.
+    agreements: BTreeMap<String, Agreement>,
     cases: Vec<Case>,
     graders: Vec<Grader>,
     /// By model, then by case.
     requests: Vec<Vec<Request>>,
     settings: Settings,
     design: Design,
-    /// By case: see [`Case::key`].
+    /// By case: [`Case::key`], and with it the judge where one grades the case.
     keys: Vec<String>,
     /// Runs that need not be made again.
     known: BTreeMap<RunKey, Run>,
-    /// By case, how many of those are the stored baseline's.
+    /// Replies that wait to be graded.
+    answered: RefCell<BTreeMap<RunKey, Answer>>,
+    /// By case, how many of the known runs are the stored baseline's.
     stored: Vec<usize>,
     /// The day of the oldest.
     stored_on: Option<Date>,
     spent_before: Usd,
-}
-
-#[skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
-pub struct Quote {
-    pub models: Vec<QuotedModel>,
-    pub cases: usize,
-    pub runs: usize,
-    pub first_round_calls: usize,
-    pub first_round_max_usd: Usd,
-    pub budget_usd: Usd,
-    pub sensitivity: Option<Sensitivity>,
-    pub notes: Vec<String>,
-}
-
-#[skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
-pub struct QuotedModel {
-    pub model: String,
-    pub route: Route,
-    /// The host that will see the cases.
-    pub host: String,
-    pub calls: usize,
-    /// `None` if its price is not known.
-    pub max_usd: Option<Usd>,
+    calls_before: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -101,157 +103,111 @@ pub struct Progress {
 }
 
 impl Trial {
-    /// The first target is the current model. With no others, the trial measures it alone.
-    pub fn new(targets: Vec<Target>, cases: Vec<Case>, settings: Settings) -> Result<Self> {
+    /// The first of `models` is the current one. With no others, the trial measures it alone.
+    pub fn new(
+        project: &Project,
+        models: Vec<Contender>,
+        judge: Option<Target>,
+        cases: Vec<Case>,
+        settings: Settings,
+    ) -> Result<Self> {
         let graders =
             cases.iter().map(|case| Grader::new(case).map_err(|mistake| Error::usage(mistake.2).in_file(&case.id)));
-        let prompts: Vec<_> = cases.iter().map(Case::prompt).collect();
-        let requests =
-            targets.iter().map(|target| prompts.iter().map(|prompt| target.request(prompt)).collect()).collect();
+        let prompts: Vec<Vec<_>> =
+            models.iter().map(|model| cases.iter().map(|case| model.prompt(case)).collect()).collect();
+        let requests = models
+            .iter()
+            .zip(&prompts)
+            .map(|(model, own)| own.iter().map(|prompt| model.target.request(prompt)).collect());
         let (runs, current_runs) = match settings.sampling {
-            _ if targets.len() == 1 => (0, Design::baseline_runs(settings.runs)),
+            _ if models.len() == 1 => (0, Design::baseline_runs(settings.runs)),
             Sampling::Adaptive => (settings.runs, 2),
             Sampling::Fixed => (settings.runs, settings.runs.max(2)),
+            Sampling::Live => (settings.runs, 1),
         };
-        let design = Design { cases: cases.len(), runs, current_runs, seed: settings.seed };
-        let label = |(position, target): (usize, &Target)| match targets[..position]
-            .iter()
-            .any(|earlier| earlier.id == target.id)
-        {
-            true => format!("{}:{}", target.route, target.id),
-            false => target.id.clone(),
+        let label = |(position, model): (usize, &Contender)| {
+            let is_taken = |earlier: &Contender| earlier.revision.is_none() && earlier.target.id == model.target.id;
+            match &model.revision {
+                Some(revision) => revision.name.clone(),
+                None if models[..position].iter().any(is_taken) => model.target.name().to_string(),
+                None => model.target.id.clone(),
+            }
         };
+
+        let judge_target = judge.filter(|_| cases.iter().any(Case::needs_judge));
+        let judge = judge_target.as_ref().map(|target| Judge::new(project, target, models.len(), !settings.refresh));
+        let judge = judge.transpose()?;
+        let judge_name = judge.as_ref().map(|judge| &judge.name);
+        let key = |case: &Case| match judge_name.filter(|_| case.needs_judge()) {
+            Some(name) => hash16(&(case.key(), judge::version(name, [case]))),
+            None => case.key(),
+        };
+        let agreements = judge_name
+            .map(|name| Labels::read(project).map(|labels| labels.agreements(&labels.questions(name, cases.iter()))));
         Ok(Self {
-            labels: targets.iter().enumerate().map(label).collect(),
+            labels: models.iter().enumerate().map(label).collect(),
+            variants: models.iter().map(|model| Some(model.revision.as_ref()?.variant.clone())).collect(),
+            versions: contender::versions(&cases, &prompts, judge_name),
+            agreements: agreements.transpose()?.unwrap_or_default(),
             graders: graders.collect::<Result<_>>()?,
-            keys: cases.iter().map(Case::key).collect(),
+            requests: requests.collect(),
+            keys: cases.iter().map(key).collect(),
+            design: Design { cases: cases.len(), runs, current_runs, seed: settings.seed },
             known: BTreeMap::new(),
+            answered: RefCell::default(),
             stored: vec![0; cases.len()],
             stored_on: None,
             spent_before: Usd::ZERO,
-            targets,
+            calls_before: 0,
+            targets: models.into_iter().map(|model| model.target).chain(judge_target).collect(),
+            judge,
             cases,
-            requests,
             settings,
-            design,
         })
+    }
+
+    pub fn is_baseline(&self) -> bool {
+        self.labels.len() == 1
     }
 
     fn first_round_runs(&self, model: usize) -> usize {
         if model == CURRENT { self.design.current_runs } else { self.design.runs }
     }
 
-    fn sensitivity(&self, is_current_gone: bool) -> Option<Sensitivity> {
-        let hidden = self.stored.iter().max()?.checked_sub(self.design.current_runs).filter(|_| is_current_gone);
-        let has_verdict =
-            self.design.runs > 0 && self.cases.len() >= FEWEST_USABLE && is_current_gone == hidden.is_some();
-        has_verdict.then(|| Sensitivity::of(self.design, hidden))
+    fn can_grade(&self, case: &Case) -> bool {
+        self.judge.is_some() || !case.needs_judge()
     }
 
-    pub fn quote(&self) -> Quote {
-        let quoted = |(model, target): (usize, &Target)| {
-            let to_make = |case| {
-                (0..self.first_round_runs(model))
-                    .filter(|&index| !self.known.contains_key(&(model, case, index)))
-                    .count()
-            };
-            let calls: Vec<_> =
-                (0..self.cases.len()).map(|case| if target.is_called { to_make(case) } else { 0 }).collect();
-            let worst_case =
-                self.requests[model].iter().zip(&calls).map(|(request, calls)| request.worst_case.times(*calls));
-            let max_usd = target.price.as_ref().map(|_| worst_case.sum());
-            QuotedModel {
-                model: target.id.clone(),
-                route: target.route,
-                host: target.host(),
-                calls: calls.iter().sum(),
-                max_usd,
-            }
-        };
-        let models: Vec<_> = self.targets.iter().enumerate().map(quoted).collect();
-        let first_round_max_usd = models.iter().filter_map(|model| model.max_usd).sum();
-        let mut notes = self.caveats();
-        let dearest = self.requests.iter().flatten().map(|request| request.worst_case).max().unwrap_or_default();
-        if self.spent_before + dearest > self.settings.limits.usd {
-            notes
-                .push(format!("One call alone can cost {dearest}, which does not fit the limit; --max-usd raises it."));
-        } else if self.spent_before + first_round_max_usd > self.settings.limits.usd {
-            notes.push("The worst case is over the limit. Replies are usually far shorter; the run stops at the limit if they are not.".to_owned());
-        }
-        Quote {
-            cases: self.cases.len(),
-            runs: self.settings.runs,
-            first_round_calls: models.iter().map(|model| model.calls).sum(),
-            first_round_max_usd,
-            budget_usd: self.settings.limits.usd,
-            sensitivity: self
-                .sensitivity(self.stored_on.is_some() && self.targets[CURRENT].has_ended(self.settings.today)),
-            models,
-            notes,
-        }
+    fn is_current_again(&self, model: usize) -> bool {
+        model != CURRENT && self.variants[model].is_none() && self.targets[model].name() == self.targets[CURRENT].name()
     }
 
-    /// What weakens this trial, said before it spends and again in its report.
-    fn caveats(&self) -> Vec<String> {
-        let mut caveats = Vec::new();
-        let current = &self.targets[CURRENT];
-        caveats.extend(self.stored_on.map(|day| {
-            let cases = words::count(self.stored.iter().filter(|runs| **runs > 0).count(), "case");
-            format!("The stored baseline of {day} gives {}'s runs on {cases}.", current.id)
-        }));
-        if current.has_ended(self.settings.today) && self.stored_on.is_none() {
-            caveats.push(format!(
-                "By the registry, {} is retired or rerouted, so its replies may be another model's.",
-                current.id
-            ));
-        }
-        let unjudged = self.cases.iter().filter(|case| case.needs_judge()).count();
-        if unjudged > 0 {
-            caveats.push(format!(
-                "The meaning checks of {} are not measured, so those do not count as usable.",
-                words::count(unjudged, "case")
-            ));
-        }
-        if self.cases.len() - unjudged < FEWEST_USABLE {
-            let (usable, folder) = (self.cases.len() - unjudged, "add some to the cases folder");
-            caveats
-                .push(format!("A verdict needs {FEWEST_USABLE} usable cases and this suite has {usable}: {folder}."));
-        }
-        let unfilled = self.cases.iter().filter(|case| !case.placeholders().is_empty()).count();
-        if unfilled > 0 {
-            caveats.push(format!(
-                "Placeholders such as {{{{input}}}} are sent as written in {}.",
-                words::count(unfilled, "case")
-            ));
-        }
-        let unpriced: Vec<_> = self
-            .targets
-            .iter()
-            .filter(|target| target.price.is_none() && target.is_called)
-            .map(|target| &target.id)
-            .collect();
-        if !unpriced.is_empty() {
-            caveats.push(format!(
-                "No price is known for {}, so the limit and the spend leave out those calls.",
-                words::list(unpriced)
-            ));
-        }
-        caveats
+    fn is_drift(&self, model: usize) -> bool {
+        self.is_current_again(model) && self.stored_on.is_some()
+    }
+
+    fn agreement(&self, model: usize) -> Option<Agreement> {
+        let own_id = self.variants[model].is_none().then_some(&self.targets[model].id);
+        self.agreements.get(own_id.unwrap_or(&self.labels[model])).cloned()
+    }
+
+    /// Lowers the limit, as when several trials share one budget.
+    pub fn cap(&mut self, most: Usd) {
+        self.settings.limits.usd = self.settings.limits.usd.min(most);
     }
 
     /// The caller adds the report's ID, date and registry.
-    pub async fn run(&self, env: &Env, journal: &journal::Writer, on_progress: &dyn Fn(Progress)) -> Result<Report> {
+    pub async fn run(&self, env: &Env, journal: &Ledger, on_progress: &dyn Fn(Progress)) -> Result<Report> {
         let runner = Runner::new(self, env, journal, on_progress)?;
         let in_turn = self.design.first_round().into_iter().flat_map(|draw| {
-            let models =
-                if draw.side == Side::Current { CURRENT..CURRENT + 1 } else { CURRENT + 1..self.targets.len() };
+            let models = if draw.side == Side::Current { CURRENT..CURRENT + 1 } else { CURRENT + 1..self.labels.len() };
             models.map(move |model| (model, draw.case, draw.index))
         });
         runner.fetch(in_turn.collect()).await;
         runner.require_working_accounts()?;
         let baseline = measure::model(&runner, CURRENT);
         let candidates =
-            join_all((CURRENT + 1..self.targets.len()).map(|model| verdict::judge(&runner, model, &baseline))).await;
+            join_all((CURRENT + 1..self.labels.len()).map(|model| verdict::reach(&runner, model, &baseline))).await;
 
         let origins = |origin| self.cases.iter().filter(|case| case.origin == origin).count();
         let mut limits = vec![format!(
@@ -259,8 +215,12 @@ impl Trial {
             words::count(self.cases.len(), "case")
         )];
         limits.extend(self.caveats());
-        limits.extend(runner.stop_reason());
+
         let is_current_gone = runner.client.closed(CURRENT).is_some();
+        let no_baseline = baseline.problem.is_some() && !candidates.is_empty();
+        let unproven = no_baseline.then(|| verdict::recommend_without_baseline(&runner, &candidates)).flatten();
+        let load = load::measure(&runner).await;
+        limits.extend(runner.stop_reason());
         if is_current_gone && self.stored_on.is_some() && !candidates.is_empty() {
             limits.push(format!(
                 "{} could not be called, so drops were tested against its stored runs, which is weaker.",
@@ -289,14 +249,23 @@ impl Trial {
                 generated: origins(Origin::Generated),
             },
             noise: measure::noise(&runner),
+            baseline_scorecard: Some(measure::scorecard(&runner, CURRENT, &baseline, None)),
             baseline: Some(baseline),
-            recommended_model: verdict::recommend(&candidates, &self.targets[CURRENT + 1..], self.settings.today),
+            recommended_model: verdict::recommend(self, &candidates),
+            no_baseline,
+            recommended_without_baseline: unproven,
+            judge: self.judge.as_ref().map(|judge| JudgeUse {
+                model: judge.name.id.clone(),
+                calls: judge.calls.get(),
+                spent_usd: judge.spent.get(),
+            }),
+            load,
             candidates,
             sensitivity: self.sensitivity(is_current_gone),
             seed: Some(self.design.seed),
             spent_usd: runner.client.spent(),
             budget_usd: self.settings.limits.usd,
-            calls: Some(runner.client.attempts()),
+            calls: Some(self.calls_before + runner.client.attempts()),
             stopped_early: runner.stop_reason().is_some(),
             vendors_seen: self
                 .targets

@@ -7,8 +7,10 @@ use serde_with::skip_serializing_none;
 use super::method::simulation::Sensitivity;
 use crate::{
     domain::{Error, Result, Route, Usd},
-    project::{Document, Step},
+    judge::Agreement,
+    project::{Document, Step, variant::Variant},
     registry::Provenance,
+    scorecard::Scorecard,
 };
 
 pub const SCHEMA: &str = "swapcheck.report/v2";
@@ -44,10 +46,19 @@ pub struct Report {
     pub noise: Noise,
     /// How the current model did.
     pub baseline: Option<Measurement>,
+    pub baseline_scorecard: Option<Scorecard>,
     /// The stored baseline that was read or written.
     pub baseline_path: Option<String>,
     pub candidates: Vec<Candidate>,
     pub recommended_model: Option<String>,
+    /// The current model could not be measured, so candidates were held against the checks and thresholds alone.
+    #[serde(skip_serializing_if = "crate::domain::is_false")]
+    pub no_baseline: bool,
+    /// With no baseline, the cheapest candidate that meets every threshold or, with none set, passes every case.
+    pub recommended_without_baseline: Option<String>,
+    pub judge: Option<JudgeUse>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub load: Vec<LoadLevel>,
     pub sensitivity: Option<Sensitivity>,
     pub seed: Option<u64>,
     pub spent_usd: Usd,
@@ -87,14 +98,59 @@ pub struct Measurement {
     pub error_rate: f64,
     pub latency_ms_p50: Option<f64>,
     pub latency_ms_p95: Option<f64>,
+    pub latency_ms_p99: Option<f64>,
+    pub input_tokens: Option<f64>,
+    /// Reasoning tokens included.
     pub output_tokens: Option<f64>,
+    pub reasoning_tokens: Option<f64>,
     pub cost_usd_per_call: Option<f64>,
     pub served_models: Vec<String>,
+    pub versions: Option<Versions>,
+    /// Of the judge with the labels on this model's answers. Without it, the judge is uncalibrated for this model.
+    pub judge_agreement: Option<Agreement>,
     /// How its requests differed from the cases.
     pub adaptations: Vec<String>,
     pub failures: Vec<FailureGroup>,
     /// Why it could not be measured.
     pub problem: Option<String>,
+}
+
+/// Hashes of all but the model that a result depends on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Versions {
+    /// The system prompts, tools, response formats and parameters.
+    pub prompts: String,
+    /// The inputs, checks and slices.
+    pub dataset: String,
+    /// The judge, its instructions and the rubrics.
+    pub judge: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct JudgeUse {
+    pub model: String,
+    pub calls: usize,
+    pub spent_usd: Usd,
+}
+
+/// One model at one concurrency.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LoadLevel {
+    pub model: String,
+    pub concurrency: usize,
+    /// Lower if the budget could not cover that many worst cases at once.
+    pub reached_concurrency: usize,
+    pub calls: usize,
+    pub latency_ms_p50: Option<f64>,
+    pub latency_ms_p95: Option<f64>,
+    pub latency_ms_p99: Option<f64>,
+    /// Of all attempts, so a rate limit shows even if a retry got through.
+    pub error_rate: f64,
+    pub pass_rate: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -109,8 +165,14 @@ pub struct FailureGroup {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Candidate {
+    /// Its ID, or its name if it is a variant.
     pub model: String,
     pub route: Option<Route>,
+    /// Set if more than the model changed.
+    pub variant: Option<Variant>,
+    /// It is the current model, today, against its stored baseline.
+    #[serde(skip_serializing_if = "crate::domain::is_false")]
+    pub drift: bool,
     pub verdict: Verdict,
     pub reason: String,
     /// Every change that was found is for the better.
@@ -120,7 +182,7 @@ pub struct Candidate {
     pub cost_usd_per_case: Shift,
     pub error_rate: f64,
     pub spent_usd: Usd,
-    pub negative_flip_rate: Option<f64>,
+    pub scorecard: Option<Scorecard>,
     pub measurement: Option<Measurement>,
     pub cases: Vec<CaseResult>,
 }
@@ -197,12 +259,22 @@ pub struct Run {
     pub output_tokens: u64,
     pub reasoning_tokens: Option<u64>,
     pub cost_usd: Usd,
+    pub judge_cost_usd: Option<Usd>,
     pub served_model: Option<String>,
     pub error: Option<String>,
     pub output_text: Option<String>,
     /// The start of a failed reply, for the terminal. Never stored.
     #[serde(skip)]
     pub excerpt: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct ModelResult<'r> {
+    pub model: &'r str,
+    /// `None` for the current model.
+    pub candidate: Option<&'r Candidate>,
+    pub measurement: Option<&'r Measurement>,
+    pub scorecard: Option<&'r Scorecard>,
 }
 
 impl Report {
@@ -221,12 +293,34 @@ impl Report {
         Ok((document.typed(&json, &[])?, json))
     }
 
+    /// The current model, then each candidate.
+    pub fn results(&self) -> impl Iterator<Item = ModelResult<'_>> {
+        let current = ModelResult {
+            model: &self.baseline_model,
+            candidate: None,
+            measurement: self.baseline.as_ref(),
+            scorecard: self.baseline_scorecard.as_ref(),
+        };
+        std::iter::once(current).chain(self.candidates.iter().map(|candidate| ModelResult {
+            model: &candidate.model,
+            candidate: Some(candidate),
+            measurement: candidate.measurement.as_ref(),
+            scorecard: candidate.scorecard.as_ref(),
+        }))
+    }
+
+    pub fn candidate(&self, name: &str) -> Option<&Candidate> {
+        self.candidates.iter().find(|candidate| candidate.model == name)
+    }
+
     pub fn exit_code(&self) -> u8 {
         let has = |verdict| self.candidates.iter().any(|candidate| candidate.verdict == verdict);
+        let cards = || self.candidates.iter().filter_map(|candidate| candidate.scorecard.as_ref());
         let is_unmeasured =
             self.candidates.is_empty() && self.baseline.as_ref().is_some_and(|baseline| baseline.problem.is_some());
         match () {
-            _ if has(Verdict::Regressed) => 1,
+            _ if has(Verdict::Regressed) || cards().any(|card| !card.misses.is_empty()) => 1,
+            _ if cards().any(|card| !card.holds()) => 3,
             _ if self.stopped_early || is_unmeasured || has(Verdict::NotEnoughEvidence) => 3,
             _ => 0,
         }

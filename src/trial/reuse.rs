@@ -8,11 +8,14 @@ use super::{
     journal::Entry,
     report::{Report, Run},
 };
-use crate::{domain::Usd, providers::Target};
+use crate::{
+    domain::Usd,
+    providers::{Answer, Target},
+};
 
 impl Trial {
-    pub fn targets(&self) -> &[Target] {
-        &self.targets
+    pub fn current(&self) -> &Target {
+        &self.targets[CURRENT]
     }
 
     /// Cases that are alike share a key, and their runs must not count twice, so only the first takes them.
@@ -32,7 +35,11 @@ impl Trial {
             self.stored[case] = stored.runs.len();
             self.stored_on = self.stored_on.into_iter().chain([stored.measured_on]).min();
             for (index, run) in stored.runs.iter().enumerate() {
-                self.know(CURRENT, case, Run { run: index, stored: true, cost_usd: Usd::ZERO, ..run.clone() });
+                self.know(
+                    CURRENT,
+                    case,
+                    Run { run: index, stored: true, cost_usd: Usd::ZERO, judge_cost_usd: None, ..run.clone() },
+                );
             }
         }
     }
@@ -42,14 +49,23 @@ impl Trial {
         let cases = self.cases_by_key();
         let by_id: HashMap<_, _> = self.cases.iter().map(|case| case.id.clone()).zip(0..).collect();
         for entry in entries {
-            self.spent_before = self.spent_before + entry.run.cost_usd;
-            let is_answer = entry.run.error.is_none() && entry.model < self.targets.len();
+            self.spent_before = self.spent_before + entry.run.paid();
+            let is_answer = entry.run.error.is_none() && entry.model < self.labels.len();
             let own_place =
                 by_id.get(&entry.run.case_id).copied().filter(|&case: &usize| self.keys[case] == entry.case);
             if let Some(case) = own_place.or(cases.get(&entry.case).copied()).filter(|_| is_answer) {
                 self.know(entry.model, case, entry.run);
             }
         }
+    }
+
+    /// Takes a reply that was paid for before the trial, as a model's first run of a case.
+    pub fn take_answer(&mut self, model: usize, case: usize, answer: Answer) {
+        self.answered.get_mut().insert((model, case, 0), answer);
+    }
+
+    pub fn add_spending(&mut self, spent: Usd, calls: usize) {
+        (self.spent_before, self.calls_before) = (self.spent_before + spent, self.calls_before + calls);
     }
 
     /// Adds a report's runs of the current model to `baseline`. Whether that then holds any of these cases.
@@ -60,7 +76,13 @@ impl Trial {
         }
         let keep = |case: usize| {
             let runs = by_case.remove(&self.cases[case].id).unwrap_or_default();
-            baseline.keep(&self.cases[case], runs, self.design.current_runs, self.settings.today)
+            baseline.keep(
+                self.keys[case].clone(),
+                &self.cases[case].id,
+                runs,
+                self.design.current_runs,
+                self.settings.today,
+            )
         };
         self.cases_by_key().into_values().map(keep).filter(|is_held| *is_held).count() > 0
     }

@@ -3,24 +3,20 @@
 use std::{
     cell::{Cell, RefCell},
     collections::{BTreeMap, HashSet},
-    hash::BuildHasher,
     rc::Rc,
 };
 
 use futures_util::{StreamExt, stream};
-use rustc_hash::FxBuildHasher;
+
 use tokio::sync::OnceCell;
 
-use super::{
-    CURRENT, Progress, Trial,
-    journal::{self, Entry},
-    method::{Draw, Drawn, Observation, Sampler, Side},
-    report::Run,
-};
+use super::{CURRENT, Progress, Trial, journal::Entry, report::Run};
 use crate::{
-    domain::{Env, Error, Reply, Result, words},
-    providers::{Answer, Cause, Client, Failure},
-    stats::Tally,
+    cases::Grade,
+    domain::{Env, Error, Reply, Result, Usd, words},
+    judge::{NoRuling, Question},
+    project::ledger::Ledger,
+    providers::{Answer, Client, Failure},
 };
 
 /// Model, case and run.
@@ -31,30 +27,27 @@ type Slot = Rc<OnceCell<Option<Rc<Run>>>>;
 /// How many runs wait at the hosts' gates at once. It only bounds memory.
 const QUEUE_LENGTH: usize = 512;
 const EXCERPT_CHARS: usize = 100;
+const JUDGE_FAILED: &str = "the judge failed";
 const REJECTED: &str = "request_rejected";
 
 pub struct Runner<'t> {
     pub trial: &'t Trial,
     pub client: Client<'t>,
     env: &'t Env,
-    journal: &'t journal::Writer,
+    journal: &'t Ledger,
     slots: RefCell<BTreeMap<RunKey, Slot>>,
     /// The response IDs that each model has given for each case.
     responses: RefCell<HashSet<(usize, usize, String)>>,
     finished: Cell<usize>,
     /// How many of the slots were filled without a call.
     reused: Cell<usize>,
+    unslotted: Cell<usize>,
     is_over_budget: Cell<bool>,
     on_progress: &'t dyn Fn(Progress),
 }
 
 impl<'t> Runner<'t> {
-    pub fn new(
-        trial: &'t Trial,
-        env: &'t Env,
-        journal: &'t journal::Writer,
-        on_progress: &'t dyn Fn(Progress),
-    ) -> Result<Self> {
+    pub fn new(trial: &'t Trial, env: &'t Env, journal: &'t Ledger, on_progress: &'t dyn Fn(Progress)) -> Result<Self> {
         let client = Client::new(&trial.targets, env, trial.settings.limits, trial.spent_before)?;
         Ok(Self {
             trial,
@@ -65,6 +58,7 @@ impl<'t> Runner<'t> {
             responses: RefCell::default(),
             finished: Cell::new(0),
             reused: Cell::new(0),
+            unslotted: Cell::new(0),
             is_over_budget: Cell::new(false),
             on_progress,
         })
@@ -98,7 +92,7 @@ impl<'t> Runner<'t> {
     }
 
     pub fn all_runs(&self) -> Vec<Run> {
-        (0..self.trial.targets.len()).flat_map(|model| self.runs_of(model)).map(Rc::unwrap_or_clone).collect()
+        (0..self.trial.labels.len()).flat_map(|model| self.runs_of(model)).map(Rc::unwrap_or_clone).collect()
     }
 
     fn account_problem(&self) -> Option<String> {
@@ -112,7 +106,7 @@ impl<'t> Runner<'t> {
 
     /// A bad key or an empty account at the start is the user's to fix, and there is nothing to report.
     pub fn require_working_accounts(&self) -> Result<()> {
-        let has_results = self.finished_with_reply() >= self.trial.targets.len() * 2;
+        let has_results = self.finished_with_reply() >= self.trial.labels.len() * 2;
         match self.account_problem().filter(|_| !has_results) {
             Some(problem) => Err(Error::usage(problem).help(format!(
                 "check the key, its access and the account's credit; {} was spent",
@@ -148,29 +142,44 @@ impl<'t> Runner<'t> {
             self.reused.set(self.reused.get() + 1);
             return Some(Rc::new(run.clone()));
         }
-        // Past the limit, cheap calls might still fit, but a sample of only those would be skewed.
-        let answer = if self.is_over_budget.get() {
-            None
-        } else {
-            Some(self.client.call(model, &self.trial.requests[model][case]).await)
+        let earlier = self.trial.answered.borrow_mut().remove(&key);
+        let answer = match earlier {
+            Some(answer) => Some(answer),
+            // Past the limit, cheap calls might still fit, but a sample of only those would be skewed.
+            None if self.is_over_budget() => None,
+            None => Some(self.client.call(model, &self.trial.requests[model][case]).await),
         };
+        self.tick();
+        let run = self.record(key, answer?).await?;
+        Some(Rc::new(self.write_down(model, self.trial.keys[case].clone(), run)))
+    }
+
+    pub fn is_over_budget(&self) -> bool {
+        self.is_over_budget.get()
+    }
+
+    /// Counts calls that have no slot toward the progress.
+    pub fn expect(&self, calls: usize) {
+        self.unslotted.set(self.unslotted.get() + calls);
+    }
+
+    pub fn tick(&self) {
         self.finished.set(self.finished.get() + 1);
         (self.on_progress)(Progress {
             finished: self.finished.get(),
-            planned: self.slots.borrow().len() - self.reused.get(),
+            planned: self.slots.borrow().len() - self.reused.get() + self.unslotted.get(),
             spent: self.client.spent(),
         });
-        let entry = Entry {
-            seed: self.trial.design.seed,
-            model,
-            case: self.trial.keys[case].clone(),
-            run: self.record(key, answer?)?,
-        };
-        self.journal.add(&entry, self.env);
-        Some(Rc::new(entry.run))
     }
 
-    fn record(&self, (model, case, index): RunKey, answer: Answer) -> Option<Run> {
+    pub fn write_down(&self, model: usize, case: String, run: Run) -> Run {
+        let entry = Entry { seed: self.trial.design.seed, model, case, run };
+        self.journal.add(&entry, self.env);
+        entry.run
+    }
+
+    /// `None` for a call that was never sent.
+    pub async fn record(&self, (model, case, index): RunKey, answer: Answer) -> Option<Run> {
         let mut run = Run {
             case_id: self.trial.cases[case].id.clone(),
             model: self.trial.labels[model].clone(),
@@ -189,32 +198,49 @@ impl<'t> Runner<'t> {
             Ok(reply) if reply.id.clone().is_some_and(|id| !self.responses.borrow_mut().insert((model, case, id))) => {
                 run.error = Some("a cached reply (its response ID is a repeat)".to_owned());
             }
-            Ok(reply) => self.grade(&mut run, case, &reply),
+            Ok(reply) => {
+                let mut grade = self.trial.graders[case].grade(&reply);
+                // Past the first round only the run's outcome counts, so one that has failed needs no judge.
+                let is_open =
+                    if index < self.trial.first_round_runs(model) { grade.is_usable } else { grade.failed.is_empty() };
+                if is_open {
+                    self.ask_judge(&mut run, &mut grade, case, &reply).await;
+                }
+                self.fill_in(&mut run, grade, &reply);
+            }
             Err(Failure::Rejected(cause)) => {
                 run.failed_checks = vec![REJECTED.to_owned()];
                 run.cause = Some(format!("request rejected ({})", cause.summary));
                 run.excerpt = Some(cause.detail);
             }
-            Err(Failure::ModelGone(cause) | Failure::Account(cause) | Failure::Unavailable(cause)) => {
-                run.error = Some(cause.summary)
-            }
             Err(failure) => {
-                self.is_over_budget.set(self.is_over_budget.get() || failure == Failure::OverBudget);
-                return None;
+                self.is_over_budget.set(self.is_over_budget() || failure == Failure::OverBudget);
+                run.error = Some(failure.cause()?.summary.clone());
             }
         }
         Some(run)
     }
 
-    fn grade(&self, run: &mut Run, case: usize, reply: &Reply) {
-        let (grade, usage) = (self.trial.graders[case].grade(reply), reply.usage.unwrap_or_default());
-        let calls = reply.tool_calls.iter().map(|call| format!("{}({})", call.name, call.arguments_text()));
-        let output = std::iter::once(reply.text.clone())
-            .filter(|text| !text.is_empty())
-            .chain(calls)
-            .collect::<Vec<_>>()
-            .join("\n");
-        run.passed = grade.is_measured && grade.failed.is_empty();
+    async fn ask_judge(&self, run: &mut Run, grade: &mut Grade, case: usize, reply: &Reply) {
+        let (Some(judge), case) = (&self.trial.judge, &self.trial.cases[case]) else { return };
+        for meaning in case.meanings() {
+            let question = Question::new(&judge.name, case, &meaning, &self.env.mask(&reply.transcript()));
+            let (ruling, cost) = judge.rule(&self.client, self.env, &question).await;
+            run.judge_cost_usd = Some(run.judge_cost_usd.unwrap_or_default() + cost);
+            match ruling {
+                Ok(passed) => grade.settle(meaning, passed),
+                Err(NoRuling::Failed(why)) => return run.error = Some(format!("{JUDGE_FAILED} ({why})")),
+                Err(NoRuling::OverBudget) => {
+                    self.is_over_budget.set(true);
+                    return run.error = Some(format!("{JUDGE_FAILED} (the budget ran out)"));
+                }
+            }
+        }
+    }
+
+    fn fill_in(&self, run: &mut Run, grade: Grade, reply: &Reply) {
+        let (output, usage) = (reply.transcript(), reply.usage.unwrap_or_default());
+        run.passed = grade.is_measured && grade.failed.is_empty() && run.error.is_none();
         run.not_measured = !grade.is_measured;
         run.cause = grade.failed.first().map(|(_, cause)| cause.clone());
         run.excerpt = run.cause.as_ref().map(|_| words::excerpt(&output, EXCERPT_CHARS));
@@ -232,53 +258,17 @@ impl Run {
         self.failed_checks.iter().any(|check| check == REJECTED)
     }
 
+    /// The model replied. A rejected request has no tokens, and its speed and price say nothing of the model's.
+    pub fn is_answered(&self) -> bool {
+        self.error.as_ref().is_none_or(|error| error.starts_with(JUDGE_FAILED)) && !self.is_rejected()
+    }
+
+    pub fn paid(&self) -> Usd {
+        self.cost_usd + self.judge_cost_usd.unwrap_or_default()
+    }
+
     /// It counts toward pass rates.
     pub fn is_graded(&self) -> bool {
         self.error.is_none() && !self.not_measured
-    }
-}
-
-/// One candidate's view of the runs.
-pub struct Pairing<'r> {
-    pub runner: &'r Runner<'r>,
-    pub candidate: usize,
-}
-
-impl Sampler for Pairing<'_> {
-    async fn draw(&self, draws: &[Draw]) -> Vec<Drawn> {
-        let key =
-            |draw: &Draw| (if draw.side == Side::Current { CURRENT } else { self.candidate }, draw.case, draw.index);
-        self.runner.fetch(draws.iter().map(key).collect()).await;
-        let is_current_gone = self.runner.client.closed(CURRENT).is_some_and(|why| !matches!(why, Failure::Account(_)));
-        let drawn = |draw: &Draw| match self.runner.get(key(draw)) {
-            Some(run) if run.is_graded() => {
-                let choice = run.choice.as_ref().map(|choice| FxBuildHasher.hash_one(choice));
-                Drawn::Seen(Observation { passed: run.passed, choice, output_tokens: run.output_tokens })
-            }
-            Some(_) => Drawn::Lost,
-            None if draw.side == Side::Current && is_current_gone => Drawn::Lost,
-            None => Drawn::NotRun,
-        };
-        draws.iter().map(drawn).collect()
-    }
-
-    async fn last_runs(&self) -> Option<Vec<Tally>> {
-        let (runner, trial) = (self.runner, self.runner.trial);
-        let was_answered =
-            |case: &usize| trial.known.get(&(CURRENT, *case, 0)).is_some_and(|run| run.stored && !run.is_rejected());
-        let case = (0..trial.cases.len()).find(was_answered)?;
-        let probe = (CURRENT, case, trial.stored[case].max(trial.design.current_runs));
-        runner.fetch(vec![probe]).await;
-        // Providers word a retirement in many ways, and some only reject the request.
-        if runner.get(probe).is_some_and(|run| run.error.is_some() || run.is_rejected()) {
-            runner.client.close(CURRENT, Failure::ModelGone(Cause::plain("it no longer answers")));
-        }
-        runner.client.closed(CURRENT)?;
-        let hidden = |case: usize| {
-            let runs =
-                (trial.design.current_runs..trial.stored[case]).map(|index| &trial.known[&(CURRENT, case, index)]);
-            runs.filter(|run| run.is_graded()).map(|run| run.passed).collect()
-        };
-        Some((0..trial.cases.len()).map(hidden).collect())
     }
 }

@@ -3,27 +3,31 @@
 use std::collections::BTreeSet;
 
 use super::{
-    measure,
+    CURRENT, Sampling, Trial, measure,
     method::{CaseEvidence, Change, Comparison, Finding, Tallies},
+    pairing::Pairing,
     report::{Candidate, CaseResult, FreshRuns, Measurement, PassRates, Shift, Verdict},
-    runner::{Pairing, Runner},
+    runner::Runner,
 };
 use crate::{
     cases::FEWEST_USABLE,
-    domain::{Date, words},
-    providers::Target,
+    domain::words,
+    scorecard::Scorecard,
     stats::{self, bootstrap_interval, exact_pass_test, mean},
 };
 
 type Compared<'r> = Comparison<'r, Pairing<'r>>;
 
-pub async fn judge(runner: &Runner<'_>, model: usize, baseline: &Measurement) -> Candidate {
+pub async fn reach(runner: &Runner<'_>, model: usize, baseline: &Measurement) -> Candidate {
     let (trial, pairing) = (runner.trial, Pairing { runner, candidate: model });
     let mut comparison = Comparison::first_round(&pairing, trial.design).await;
     let measurement = measure::model(runner, model);
     let obstacle = obstacle(runner, &comparison, baseline, &measurement);
-    if obstacle.is_none() {
-        comparison.follow_up().await;
+    match trial.settings.sampling {
+        _ if obstacle.is_some() => {}
+        // Every mirrored reply agreed with the live one, so there is no drop to chase.
+        Sampling::Live => comparison.look_for_changes().await,
+        Sampling::Adaptive | Sampling::Fixed => comparison.follow_up().await,
     }
 
     let runs = runner.runs_of(model);
@@ -35,6 +39,11 @@ pub async fn judge(runner: &Runner<'_>, model: usize, baseline: &Measurement) ->
     let mut changes = changes(runner, &comparison);
     if !others.is_empty() {
         changes.insert(0, (format!("replies came from {}", words::list(others)), false));
+    }
+    let (then, now) = (&baseline.served_models, &measurement.served_models);
+    if trial.is_drift(model) && !then.is_empty() && now.iter().any(|version| !then.contains(version)) {
+        changes
+            .insert(0, (format!("the served version moved from {} to {}", words::list(then), words::list(now)), false));
     }
     let (verdict, reason) = match obstacle {
         Some(obstacle) => (Verdict::NotEnoughEvidence, obstacle),
@@ -72,7 +81,14 @@ pub async fn judge(runner: &Runner<'_>, model: usize, baseline: &Measurement) ->
         cost_usd_per_case: shift(|figures| figures.cost_usd_per_call),
         error_rate: measurement.error_rate,
         spent_usd: runs.iter().map(|run| run.cost_usd).sum(),
-        negative_flip_rate: mean(rates.iter().map(|(before, after)| before * (1.0 - after))),
+        scorecard: Some(measure::scorecard(
+            runner,
+            model,
+            &measurement,
+            baseline.problem.is_none().then_some(baseline),
+        )),
+        variant: trial.variants[model].clone(),
+        drift: trial.is_drift(model),
         cases: comparison
             .cases
             .iter()
@@ -85,8 +101,9 @@ pub async fn judge(runner: &Runner<'_>, model: usize, baseline: &Measurement) ->
 
 /// Why the first round cannot lead to a verdict, so that following it up would waste money.
 fn obstacle(runner: &Runner, comparison: &Compared, baseline: &Measurement, candidate: &Measurement) -> Option<String> {
-    let is_usable =
-        |(evidence, case): &(&CaseEvidence, &crate::cases::Case)| evidence.all.drop().is_some() && !case.needs_judge();
+    let is_usable = |(evidence, case): &(&CaseEvidence, &crate::cases::Case)| {
+        evidence.all.drop().is_some() && runner.trial.can_grade(case)
+    };
     let usable = comparison.cases.iter().zip(&runner.trial.cases).filter(is_usable).count();
     Some(match (&candidate.problem, &baseline.problem) {
         (Some(problem), _) => format!("The candidate could not be measured: {problem}."),
@@ -183,19 +200,37 @@ fn case_result(runner: &Runner, model: usize, case: usize, evidence: &CaseEviden
     }
 }
 
-/// The cheapest candidate with no change detected; failing that, the cheapest that only improves.
-pub fn recommend(candidates: &[Candidate], targets: &[Target], today: Date) -> Option<String> {
-    let cheapest = |qualifies: fn(&Candidate) -> bool| {
-        let cost = |(candidate, _): &(&Candidate, &Target)| {
-            candidate.measurement.as_ref().and_then(|figures| figures.cost_usd_per_call).unwrap_or(f64::INFINITY)
-        };
+/// The cheapest candidate with no missed threshold and no change detected; failing that, one that only improves.
+pub fn recommend(trial: &Trial, candidates: &[Candidate]) -> Option<String> {
+    cheapest(trial, candidates, |candidate| candidate.verdict == Verdict::NoChangeDetected)
+        .or_else(|| cheapest(trial, candidates, |candidate| candidate.only_improves == Some(true)))
+}
 
-        let qualified = candidates
-            .iter()
-            .zip(targets)
-            .filter(|(candidate, target)| qualifies(candidate) && !target.has_ended(today));
-        qualified.min_by(|a, b| cost(a).total_cmp(&cost(b))).map(|(candidate, _)| candidate.model.clone())
-    };
-    cheapest(|candidate| candidate.verdict == Verdict::NoChangeDetected)
-        .or_else(|| cheapest(|candidate| candidate.only_improves == Some(true)))
+pub fn recommend_without_baseline(runner: &Runner, candidates: &[Candidate]) -> Option<String> {
+    let trial = runner.trial;
+    let is_graded_in_full = runner.stop_reason().is_none() && trial.cases.iter().all(|case| trial.can_grade(case));
+    cheapest(trial, candidates, |candidate| {
+        let Some(figures) = candidate.measurement.as_ref().filter(|figures| figures.problem.is_none()) else {
+            return false;
+        };
+        // A limit on latency alone says nothing of the answers.
+        let has_floor =
+            |card: &Scorecard| card.dimensions.iter().flat_map(|own| &own.slices).any(|score| score.min.is_some());
+        is_graded_in_full && (candidate.scorecard.as_ref().is_some_and(has_floor) || figures.pass_rate == Some(1.0))
+    })
+}
+
+/// Among those that miss no threshold and are a real move to a model that is still there.
+fn cheapest(trial: &Trial, candidates: &[Candidate], qualifies: impl Fn(&Candidate) -> bool) -> Option<String> {
+    let cost = |candidate: &Candidate| candidate.measurement.as_ref().and_then(|figures| figures.cost_usd_per_call);
+    let is_open =
+        |model: usize| !trial.is_current_again(model) && !trial.targets[model].has_ended(trial.settings.today);
+    candidates
+        .iter()
+        .zip(CURRENT + 1..)
+        .filter(|(candidate, model)| is_open(*model) && qualifies(candidate))
+        .filter(|(candidate, _)| candidate.scorecard.as_ref().is_none_or(Scorecard::holds))
+        .map(|(candidate, _)| (cost(candidate).unwrap_or(f64::INFINITY), candidate))
+        .min_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate.model.clone())
 }

@@ -142,6 +142,13 @@ impl Collector {
         }
     }
 
+    /// A call as a case at once, in place of a sample at the end. `None` for a repeat, or one that makes no case.
+    pub fn case_now(&mut self, exchange: Exchange, source: &'static str) -> Option<Case> {
+        self.add(Ok(exchange));
+        let call = self.pool.pop()?;
+        self.case(call, source, Origin::Trace)
+    }
+
     /// Templates take turns, and within each its outcomes do, so that what is rare is kept. Hashes break ties.
     fn thin(&mut self) {
         for group in [|call: &Candidate| (call.template, call.outcome), |call: &Candidate| (call.template, 0)] {

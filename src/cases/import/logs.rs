@@ -8,7 +8,10 @@ use super::{
     Found,
     exchange::{self, Exchange, FAILED, NO_CONTENT, NOT_A_CHAT, Reason, as_text, decoded, first, string},
 };
-use crate::{cases::shapes::items, domain::Reply, sites::squashed};
+use crate::{
+    cases::shapes::items,
+    domain::{Reply, words::squashed},
+};
 
 pub const LITELLM_SWITCH: &str =
     "set store_prompts_in_spend_logs: true under general_settings, and leave turn_off_message_logging off";

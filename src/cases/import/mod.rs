@@ -9,7 +9,7 @@ mod infer;
 mod logs;
 mod otel;
 mod promptfoo;
-mod records;
+pub mod records;
 mod redact;
 mod suites;
 
@@ -20,7 +20,7 @@ use std::{
 };
 
 pub use collector::{Collector, Options};
-pub use exchange::{Exchange, FAILED, NOT_A_CHAT, Reason};
+pub use exchange::{Exchange, FAILED, NOT_A_CHAT, Reason, as_text};
 pub use logs::NO_APP_PROMPT;
 use rayon::prelude::*;
 use records::Record;
@@ -195,7 +195,7 @@ impl Import {
         let (sender, batches) = mpsc::sync_channel::<Vec<Record>>(2);
         let cut = move || {
             let (mut batch, mut bytes) = (Vec::new(), 0);
-            let result = records::read(path, kind.lists(), |record| {
+            let result = records::read(path, kind.lists(), &["input", "messages", "proxyserverrequest"], |record| {
                 bytes += record.json.as_ref().map_or(0, Vec::len) + 256;
                 batch.push(record);
                 if bytes >= BATCH_BYTES {

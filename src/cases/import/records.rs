@@ -10,6 +10,8 @@ use std::{
 
 use serde_json::{Map, Value};
 
+use crate::domain::words::squashed;
+
 const MAX_RECORD_BYTES: usize = 32 << 20;
 /// Enough to tell the container.
 const HEAD_BYTES: u64 = 16 << 10;
@@ -34,8 +36,8 @@ fn open(path: &Path) -> io::Result<impl BufRead> {
     Ok(BufReader::with_capacity(BUFFER_BYTES, text))
 }
 
-/// Arrays under the keys in `lists` hold records too, at any depth.
-pub fn read(path: &Path, lists: &[&str], mut emit: impl FnMut(Record)) -> io::Result<()> {
+/// Arrays under the keys in `lists` hold records too, at any depth. A CSV's header is known by one of `columns`.
+pub fn read(path: &Path, lists: &[&str], columns: &[&str], mut emit: impl FnMut(Record)) -> io::Result<()> {
     let (mut rest, mut start) = (open(path)?, Vec::new());
     rest.by_ref().take(HEAD_BYTES).read_to_end(&mut start)?;
     let mut text = start.as_slice().chain(rest);
@@ -44,7 +46,7 @@ pub fn read(path: &Path, lists: &[&str], mut emit: impl FnMut(Record)) -> io::Re
     }
     let head: Vec<_> =
         start.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()).take(10).collect();
-    if let Some((title_lines, delimiter)) = csv_header(&head) {
+    if let Some((title_lines, delimiter)) = csv_header(&head, columns) {
         return rows(text, title_lines, delimiter, emit);
     }
     let mut splitter = Splitter { lists, line: 1, ..Splitter::default() };
@@ -61,16 +63,13 @@ pub fn read(path: &Path, lists: &[&str], mut emit: impl FnMut(Record)) -> io::Re
 }
 
 /// The first line that names a column of ours, and its delimiter.
-fn csv_header(head: &[&[u8]]) -> Option<(usize, u8)> {
+fn csv_header(head: &[&[u8]], columns: &[&str]) -> Option<(usize, u8)> {
     let before_json = head.iter().take_while(|line| !line.starts_with(b"{") && !line.starts_with(b"["));
     before_json.enumerate().find_map(|(at, line)| {
-        let is_ours = |column: &[u8]| {
-            let name = crate::sites::squashed(&String::from_utf8_lossy(column));
-            matches!(name.as_str(), "input" | "messages" | "proxyserverrequest")
-        };
+        let is_ours = |column: &[u8]| columns.contains(&squashed(&String::from_utf8_lossy(column)).as_str());
         [b',', b';', b'\t']
             .into_iter()
-            .find(|delimiter| line.split(|byte| byte == delimiter).any(is_ours))
+            .find(|delimiter| line.contains(delimiter) && line.split(|byte| byte == delimiter).any(is_ours))
             .map(|delimiter| (at, delimiter))
     })
 }
@@ -82,7 +81,7 @@ fn rows(text: impl Read, title_lines: usize, delimiter: u8, mut emit: impl FnMut
     for row in rows {
         let row = row?;
         let text = |field| String::from_utf8_lossy(field).into_owned();
-        let cells = header.iter().zip(&row).filter(|(_, cell)| !cell.is_empty());
+        let cells = header.iter().zip(&row).filter(|(_, cell)| !cell.trim_ascii().is_empty());
         let object: Map<_, _> = cells.map(|(name, cell)| (text(name), Value::String(text(cell)))).collect();
         if !object.is_empty() {
             let json = if row.len() == header.len() {

@@ -53,7 +53,7 @@ impl Habit {
 }
 
 impl<S: Sampler> Comparison<'_, S> {
-    pub(super) async fn look_for_changes(&mut self) {
+    pub async fn look_for_changes(&mut self) {
         let tails = exact_pass_test(self.cases.iter().map(CaseEvidence::first_round).map(|Tallies(a, b)| (a, b)));
         if tails.two_sided() <= LEVEL {
             self.changes.push(Change::PassRate { is_higher: tails.upper < tails.lower });

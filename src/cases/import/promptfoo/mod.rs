@@ -15,9 +15,9 @@ use super::{
 };
 use crate::{
     cases::shapes::items,
+    domain::words::squashed,
     domain::{Error, Result},
     project::Document,
-    sites::squashed,
 };
 
 const MAX_FILE_BYTES: u64 = 64 << 20;

@@ -1,0 +1,179 @@
+//! `record --shadow`: mirrors live calls to a candidate, and ends in a trial's report.
+
+use std::{ffi::OsString, rc::Rc};
+
+use tokio::sync::mpsc;
+
+use super::{
+    Context, Workspace,
+    paid::{Approved, Control, Paid},
+    report::Reported,
+    trial::{self, Lineup, Plan, TrialRequest},
+};
+use crate::{
+    cases::{Grader, Suite, import::Options},
+    domain::{Error, ModelName, Result, Route, Usd, hash::hash16, words},
+    net,
+    providers::{Answer, Client, Target},
+    record::{
+        self,
+        mirror::{self, Sampled, Sampler},
+    },
+    trial::{Contender, Quote, QuotedModel, Sampling},
+};
+
+pub struct ShadowRequest {
+    pub command: Vec<OsString>,
+    pub options: Options,
+    /// Of the live calls, from 0 to 1.
+    pub share: f64,
+    /// With the one candidate.
+    pub trial: TrialRequest,
+}
+
+pub struct Shadow {
+    context: Context,
+    workspace: Rc<Workspace>,
+    request: ShadowRequest,
+    candidate: Contender,
+    judge: Option<Target>,
+    quote: Quote,
+}
+
+pub fn plan(context: &Context, request: ShadowRequest) -> Result<Shadow> {
+    let workspace = context.open()?;
+    let limit = request.trial.limits(&workspace)?.usd;
+    Suite::load(&workspace.project)?;
+    let mut lineup = Lineup { context, workspace: &workspace, request: &request.trial, notes: Vec::new() };
+    let app = ModelName {
+        route: Some(record::openai_route(&context.env)?).filter(|route| *route == Route::Local),
+        id: String::new(),
+    };
+    let candidate = lineup.candidate(&request.trial.candidates[0], &app)?;
+    let judge = lineup.judge(candidate.target.route)?;
+
+    let row = |name: &str, target: &Target| QuotedModel {
+        calls: request.options.limit,
+        max_usd: None,
+        ..QuotedModel::new(name, target, &[])
+    };
+    let judge_row = judge.iter().map(|judge| row(&format!("{} (judge)", judge.id), judge));
+    let rows = [row(&candidate.target.id, &candidate.target)].into_iter().chain(judge_row).collect();
+    let redaction = if request.options.allow_unredacted { "unredacted" } else { "with personal details redacted" };
+    let summary = format!(
+        "{:.0}% of the app's calls, up to {}, are sent again, {redaction}. If the replies differ, both models are called again to tell a change from noise. Hard limit: {limit}.",
+        request.share * 100.0,
+        request.options.limit
+    );
+    let quote = Quote { summary, max_usd: limit, notes: lineup.notes, ..Quote::new("", rows, limit) };
+    Ok(Shadow { context: context.clone(), workspace: Rc::new(workspace), request, candidate, judge, quote })
+}
+
+/// What the app's run left behind.
+struct Mirrored {
+    exit_code: u8,
+    sampler: Sampler,
+    route: Option<Route>,
+    answers: Vec<(Sampled, Answer)>,
+    spent: Usd,
+    attempts: usize,
+}
+
+impl Shadow {
+    fn mirror(&self) -> Result<Mirrored> {
+        let Self { context, workspace, request, candidate, .. } = self;
+        let (env, limits) = (&context.env, request.trial.limits(workspace)?);
+        let mut sampler =
+            Sampler::new(&request.options, env, request.share, request.trial.seed.unwrap_or_else(rand::random));
+        let (sender, arriving) = mpsc::unbounded_channel();
+        let mut route = None;
+        let (exit_code, mirrored) = std::thread::scope(|scope| {
+            // On a thread of its own, so that it can hold up neither the proxy nor the app.
+            let mirroring = scope.spawn(|| {
+                let client = Client::new(std::slice::from_ref(&candidate.target), env, limits, Usd::ZERO)?;
+                let answers = net::block_on(async {
+                    Ok(mirror::mirror(&client, arriving, |case| candidate.prompt(case)).await)
+                })?;
+                Ok::<_, Error>((answers, client.spent(), client.attempts()))
+            });
+            let (sampler, route) = (&mut sampler, &mut route);
+            let exit_code = record::run(&request.command, &workspace.project.root, env, move |seen| {
+                let seen_on = seen.route;
+                if let Some(sampled) = sampler.offer(seen) {
+                    *route = Some(seen_on);
+                    let _ = sender.send(sampled);
+                }
+            });
+            (exit_code, mirroring.join().expect("the mirror does not panic"))
+        });
+        let (answers, spent, attempts) = mirrored?;
+        Ok(Mirrored { exit_code: exit_code?, sampler, route, answers, spent, attempts })
+    }
+}
+
+impl Paid for Shadow {
+    type Outcome = Reported;
+
+    fn quote(&self) -> &Quote {
+        &self.quote
+    }
+
+    fn run(self, approved: Approved, control: Control) -> Result<Reported> {
+        trial::require_writable(&self.workspace)?;
+        let Mirrored { exit_code, sampler, route, mut answers, spent, attempts } = self.mirror()?;
+        let Self { context, workspace, request, candidate, judge, .. } = self;
+        let (Some(id), Some(route), false) = (&sampler.model, route, answers.is_empty()) else {
+            let calls = words::count(sampler.calls, "chat call");
+            return Err(Error::unavailable(format!(
+                "nothing was mirrored; the command made {calls} and exited with {exit_code}"
+            ))
+            .help("run it for longer, or raise --sample or --max-usd"));
+        };
+        answers.sort_by(|a, b| a.0.case.id.cmp(&b.0.case.id));
+        answers.dedup_by(|a, b| a.0.case.id == b.0.case.id);
+        let cases: Vec<_> = answers.iter().map(|(sampled, _)| sampled.case.clone()).collect();
+
+        let mut suite = Suite::load(&workspace.project)?;
+        let new: Vec<_> =
+            cases.iter().filter(|case| !suite.cases().any(|known| known.id == case.id)).cloned().collect();
+        let file = format!("imported-shadow-{}.json", &hash16(&new)[..12]);
+        let saved = super::cases::add(&workspace.project, &mut suite, &file, new)?;
+
+        // A live reply passes the checks that were read from it, so it cannot show how often the current model fails
+        // them. That matters only if the candidate failed one, and then the current model is called afresh.
+        let agrees = |(sampled, answer): &(Sampled, Answer)| {
+            let grade = Grader::new(&sampled.case)
+                .ok()
+                .zip(answer.outcome.as_ref().ok())
+                .map(|(grader, reply)| grader.grade(reply));
+            grade.is_some_and(|grade| grade.failed.is_empty() && (judge.is_none() || !sampled.case.needs_judge()))
+        };
+        let sampling = if answers.iter().all(agrees) { Sampling::Live } else { Sampling::Adaptive };
+        let request = TrialRequest { sampling, runs: request.trial.runs.or(Some(1)), ..request.trial };
+        let lineup = Lineup { context: &context, workspace: &workspace, request: &request, notes: Vec::new() };
+        let current = lineup
+            .current(id, route)
+            .map_err(|error| Error { message: format!("after spending {spent}: {}", error.message), ..error })?;
+
+        let mut plan = Plan::new(&context, workspace, &request, vec![current, candidate], judge, cases)?;
+        plan.trial.add_spending(spent, attempts);
+        let mirrored = answers.len();
+        for (case, (sampled, answer)) in answers.into_iter().enumerate() {
+            plan.trial.take_answer(1, case, answer);
+            if sampling == Sampling::Live {
+                plan.trial.take_answer(0, case, sampled.live);
+            }
+        }
+        let kept = saved.map(|file| format!(" They are saved in {file}.")).unwrap_or_default();
+        plan.limits.push(format!(
+            "The cases are {mirrored} of the app's {}, checked for agreement with the live reply.{kept}",
+            words::count(sampler.calls, "live call")
+        ));
+        plan.limits.extend((!sampler.others.is_empty()).then(|| {
+            format!("Calls to {} were not mirrored; --model picks another.", words::list(sampler.others.keys()))
+        }));
+        let mut reported = plan.run(approved, control)?;
+        reported.command_exit_code = exit_code;
+        Ok(reported)
+    }
+}

@@ -1,0 +1,253 @@
+//! `baseline` and `test`.
+
+mod models;
+
+use std::{cell::Cell, collections::BTreeSet, rc::Rc, time::Duration};
+
+pub(super) use models::Lineup;
+
+use super::{
+    Context, Workspace,
+    paid::{Approved, Control, Paid},
+    report::Reported,
+};
+use crate::{
+    cases::{Case, Suite},
+    domain::{Error, ModelName, Result, Route, Usd, hash::hash16, words},
+    project::{
+        REPORTS_FOLDER, disk,
+        ledger::Ledger,
+        lock::{self, Lock},
+        to_json,
+    },
+    providers::{Limits, Target},
+    scorecard,
+    trial::{Contender, Progress, Quote, Sampling, Settings, Trial, baseline::Baseline, journal},
+};
+
+const DEFAULT_CONCURRENCY: usize = 32;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Default)]
+pub struct TrialRequest {
+    /// `None` to work it out from the config, the cases and the code.
+    pub current: Option<ModelName>,
+    /// Empty for a baseline.
+    pub candidates: Vec<ModelName>,
+    /// For every model that is named without one.
+    pub route: Option<Route>,
+    pub runs: Option<usize>,
+    pub max_usd: Option<Usd>,
+    pub sampling: Sampling,
+    pub concurrency: Option<usize>,
+    pub seed: Option<u64>,
+    pub judge: Option<ModelName>,
+    pub allow_unknown_prices: bool,
+    pub timeout: Option<Duration>,
+    pub resume: bool,
+    /// Leaves the stored baseline unread.
+    pub refresh: bool,
+    /// Concurrencies to measure.
+    pub load: Vec<usize>,
+}
+
+impl TrialRequest {
+    pub(super) fn limits(&self, workspace: &Workspace) -> Result<Limits> {
+        let usd = self.max_usd.unwrap_or(workspace.project.config.budget.max_usd_per_run.0);
+        if usd == Usd::ZERO {
+            return Err(Error::usage("the budget is $0, so nothing may be spent")
+                .help("raise --max-usd, or budget.max_usd_per_run in the config"));
+        }
+        let concurrency = self.concurrency.unwrap_or(DEFAULT_CONCURRENCY);
+        Ok(Limits { usd, concurrency, timeout: self.timeout.unwrap_or(DEFAULT_TIMEOUT) })
+    }
+}
+
+pub struct Plan {
+    context: Context,
+    workspace: Rc<Workspace>,
+    pub(super) trial: Trial,
+    baseline: Baseline,
+    journal: Ledger,
+    is_resumed: bool,
+    /// For the report to repeat.
+    pub(super) limits: Vec<String>,
+    quote: Quote,
+}
+
+pub fn plan(context: &Context, request: &TrialRequest) -> Result<Plan> {
+    let workspace = Rc::new(context.open()?);
+    let suite = Suite::load(&workspace.project)?;
+    plan_in(context, workspace, &suite, request)
+}
+
+pub(super) fn plan_in(
+    context: &Context,
+    workspace: Rc<Workspace>,
+    suite: &Suite,
+    request: &TrialRequest,
+) -> Result<Plan> {
+    request.limits(&workspace)?;
+    require_cases(suite, &workspace.project.config.cases)?;
+    let (id, route) = models::current(&workspace, suite, request)?;
+    let cases: Vec<_> = suite.accepted().filter(|case| case.is_for(&id, route)).cloned().collect();
+    if cases.is_empty() {
+        let named: BTreeSet<_> = suite.accepted().filter_map(|case| case.model.as_ref()).collect();
+        let cure = format!("the cases are for {}; a case without `model` runs for any", words::list(named));
+        return Err(Error::usage(format!("no accepted case is for {id}")).help(cure));
+    }
+
+    let notes = scorecard::check_names(&workspace.project, suite)?;
+    let mut lineup = Lineup { context, workspace: &workspace, request, notes };
+    let mut models = vec![lineup.current(&id, route)?];
+    let current = models[0].target.name();
+    for name in &request.candidates {
+        let candidate = lineup.candidate(name, &current)?;
+        if !models[1..].iter().any(|earlier| earlier.is_same(&candidate)) {
+            models.push(candidate);
+        }
+    }
+    let judge = if cases.iter().any(Case::needs_judge) { lineup.judge(models[0].target.route)? } else { None };
+    let notes = lineup.notes;
+    let mut plan = Plan::new(context, workspace, request, models, judge, cases)?;
+    plan.quote.notes.extend(notes);
+    Ok(plan)
+}
+
+impl Plan {
+    pub(super) fn new(
+        context: &Context,
+        workspace: Rc<Workspace>,
+        request: &TrialRequest,
+        models: Vec<Contender>,
+        judge: Option<Target>,
+        cases: Vec<Case>,
+    ) -> Result<Self> {
+        let (project, config) = (&workspace.project, &workspace.project.config);
+        let journal = journal::of(project, &models)?;
+        let mut earlier = journal.entries::<journal::Entry>();
+        let note = resume_note(&earlier, request.resume);
+        earlier.retain(|_| request.resume);
+
+        let settings = Settings {
+            runs: request.runs.unwrap_or(config.runs.0),
+            sampling: request.sampling,
+            limits: request.limits(&workspace)?,
+            // Small enough for every JSON reader to keep exactly.
+            seed: request
+                .seed
+                .or(earlier.first().map(|entry| entry.seed))
+                .unwrap_or_else(|| rand::random::<u32>().into()),
+            today: workspace.today,
+            includes_text: config.include_text_in_reports,
+            thresholds: config.scorecard.clone(),
+            load: request.load.iter().copied().collect::<BTreeSet<_>>().into_iter().collect(),
+            refresh: request.refresh,
+        };
+        let baseline = Baseline::read(project, models[0].target.route, &models[0].target.id)?;
+        let mut trial = Trial::new(project, models, judge, cases, settings)?;
+        if !request.refresh {
+            trial.reuse(&baseline);
+        }
+        trial.resume(earlier);
+        let mut quote = trial.quote();
+        quote.notes.extend(note.into_iter().chain(workspace.provenance().warnings));
+        let (context, limits) = (context.clone(), Vec::new());
+        Ok(Self { context, workspace, trial, baseline, journal, is_resumed: request.resume, limits, quote })
+    }
+}
+
+fn resume_note(earlier: &[journal::Entry], resumes: bool) -> Option<String> {
+    let (calls, spent) =
+        (words::count(earlier.len(), "call"), earlier.iter().map(|entry| entry.run.paid()).sum::<Usd>());
+    Some(match (resumes, earlier.is_empty()) {
+        (true, true) => "There is no interrupted run of these models, so this one starts anew.".to_owned(),
+        (true, false) => format!("Resuming after {calls}. Their {spent} counts toward the limit."),
+        (false, false) => format!("An interrupted run made {calls}, for {spent}. --resume would reuse them."),
+        (false, true) => return None,
+    })
+}
+
+/// Found out now, and not after the money is spent.
+pub(super) fn require_writable(workspace: &Workspace) -> Result<()> {
+    let probe = workspace.project.path(&format!("{REPORTS_FOLDER}/report.json"))?;
+    disk::Staged::new(&probe, b"").map(drop).map_err(|error| disk::write_error(REPORTS_FOLDER, &error))
+}
+
+fn require_cases(suite: &Suite, folder: &str) -> Result<()> {
+    let (problem, cure) = match (suite.cases().count(), suite.accepted().count()) {
+        (0, _) => ("there are no cases", "`swapcheck cases init` drafts some from your code"),
+        (_, 0) => ("every case is still a draft", "read them, then run `swapcheck cases accept --all`"),
+        _ => return Ok(()),
+    };
+    Err(Error::usage(problem).in_file(folder).help(cure))
+}
+
+impl Paid for Plan {
+    type Outcome = Reported;
+
+    fn quote(&self) -> &Quote {
+        &self.quote
+    }
+
+    /// With a candidate, doubts can still ask for calls.
+    fn makes_no_call(&self) -> bool {
+        self.quote.max_calls == 0 && self.trial.is_baseline()
+    }
+
+    fn run(self, _: Approved, control: Control) -> Result<Reported> {
+        let Plan { context, workspace, trial, mut baseline, journal, is_resumed, limits, .. } = self;
+        require_writable(&workspace)?;
+        journal.claim(is_resumed)?;
+        let spent = Cell::new(Usd::ZERO);
+        let track = |progress: Progress| {
+            spent.set(progress.spent);
+            (control.on_progress)(progress);
+        };
+        let mut report = control.drive(trial.run(&context.env, &journal, &track), || {
+            Error::interrupted(format!("stopped after spending {}, and the calls that were in flight", spent.get()))
+                .help("add --resume to go on without paying twice")
+        })?;
+        report.limits.extend(limits);
+
+        let is_baseline = report.candidates.is_empty();
+        let is_sound = report.baseline.as_ref().is_some_and(|measured| measured.problem.is_none());
+        let mut is_kept = !report.stopped_early;
+        if is_baseline && is_sound && trial.store(&report, &mut baseline) {
+            let stored = save_baseline(&context, &workspace, &baseline, trial.current());
+            report
+                .limits
+                .extend(stored.as_ref().err().map(|error| format!("The baseline was not saved in full: {error}.")));
+            is_kept = stored.is_ok();
+        }
+        report.baseline_path =
+            (is_baseline && is_sound && is_kept || report.runs.iter().any(|run| run.stored)).then(|| baseline.path());
+        let registry = workspace.provenance();
+        report.created_at = context.now.to_string();
+        report.registry_generated_at = registry.generated_at.to_string();
+        report.registry = Some(registry);
+        report.id = format!("{}-{}", context.today, hash16(&(&report.created_at, report.seed, &report.baseline_model)));
+        let path = format!("{REPORTS_FOLDER}/{}.json", report.id);
+        let saved = workspace.project.write(&path, &context.env.mask(&to_json(&report)));
+        report.limits.extend(saved.as_ref().err().map(|error| format!("This report was not saved: {error}.")));
+        if is_kept && saved.is_ok() {
+            journal.discard();
+        }
+        Ok(Reported::fresh(report, saved.ok().map(|()| path)))
+    }
+}
+
+/// Writes it, and names it in the model's entry of the lock.
+fn save_baseline(context: &Context, workspace: &Workspace, baseline: &Baseline, target: &Target) -> Result<()> {
+    let project = &workspace.project;
+    project.write(&baseline.path(), &context.env.mask(&to_json(baseline)))?;
+    if Lock::read(project)?.is_none() {
+        super::scan::scan(context, true)?;
+    }
+    let _turn = project.take_turn();
+    let Some(mut lock) = Lock::read(project)? else { return Ok(()) };
+    for entry in lock.models.iter_mut().filter(|entry| (&entry.id, entry.route) == (&target.id, target.route)) {
+        (entry.baseline, entry.verified_at) = (Some(baseline.hash()), Some(workspace.today.to_string()));
+    }
+    project.write(lock::FILE_NAME, &lock.text())
+}

@@ -1,0 +1,90 @@
+//! A page as one HTML file, which loads nothing and runs nothing.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::{Block, Cell, Diagnostic, Page, Tone, clean, is_link, lines};
+
+const STYLE: &str = include_str!("style.css");
+
+impl Tone {
+    fn class(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+            Self::Good => "good",
+        }
+    }
+}
+
+impl Page {
+    pub fn html(&self) -> String {
+        let is_item = |block: &Block| matches!(block, Block::Item(..));
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                    title { "Swapcheck" }
+                    style { (PreEscaped(STYLE)) }
+                }
+                body {
+                    main {
+                        h1 { "Swapcheck" }
+                        @for blocks in self.0.chunk_by(|a, b| is_item(a) && is_item(b)) {
+                            @if is_item(&blocks[0]) { ul { @for block in blocks { (block.html()) } } } @else { (blocks[0].html()) }
+                        }
+                    }
+                }
+            }
+        };
+        page.into_string() + "\n"
+    }
+}
+
+impl Block {
+    fn html(&self) -> Markup {
+        html! {
+            @match self {
+                Self::Gap => {}
+                Self::Line(text) => p { (clean(text)) },
+                Self::Heading(text) => h2 { (clean(text)) },
+                Self::Item(depth, text) => li.below[*depth > 0] { (clean(text)) },
+                Self::More(rest) => details.more { summary { (rest.len()) " more" } ul { @for item in rest { li { (clean(item)) } } } },
+                Self::Labelled(tone, label, text) => p class={ "callout " (tone.class()) } { b { (clean(label)) } " " (clean(text)) },
+                Self::Command(command) => p { "Next: " code { (clean(command)) } },
+                Self::Table(header, rows) => (table(header, rows)),
+                Self::Diagnostic(diagnostic) => (diagnostic.html()),
+                Self::Diff(text) | Self::Verbatim(text) => pre { (lines(text)) },
+                Self::Figure(figure) => (figure),
+            }
+        }
+    }
+}
+
+fn table(header: &[String], rows: &[Vec<Cell>]) -> Markup {
+    html! {
+        .scroll {
+            table {
+                @if !header.is_empty() { tr { @for name in header { th { (clean(name)) } } } }
+                @for row in rows { tr { @for cell in row { td class=[cell.tone.map(Tone::class)] { (clean(&cell.text)) @if !cell.aside.is_empty() { " " small { (clean(&cell.aside)) } } } } } }
+            }
+        }
+    }
+}
+
+impl Diagnostic {
+    fn html(&self) -> Markup {
+        html! {
+            p class={ "callout " (self.tone.class()) } { b { (clean(&self.label)) } " " (clean(&self.title)) }
+            ul {
+                @if let Some(place) = &self.place { li { "at " code { (clean(place)) } } }
+                @for (label, note) in &self.notes {
+                    li { (label) ": " @if is_link(note) { a href=(note) { (note) } } @else { (clean(note)) } }
+                }
+            }
+        }
+    }
+}

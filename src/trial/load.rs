@@ -1,0 +1,80 @@
+//! How each model holds up as more calls arrive at once. These runs are apart from the verdict and the scorecard.
+
+use futures_util::{StreamExt, future::join_all, stream};
+
+use super::{
+    Trial,
+    report::{LoadLevel, Run},
+    runner::Runner,
+};
+use crate::stats::{Tally, quantile};
+
+const FEWEST_CALLS: usize = 20;
+/// With fewer, the level would be held for only a moment between the ramp up and the ramp down.
+const FEWEST_WAVES: usize = 4;
+
+impl Trial {
+    /// The case of each call at this concurrency: a like number of each, or an even spread over a large suite.
+    pub(super) fn load_cases(&self, concurrency: usize) -> impl Iterator<Item = usize> {
+        let (cases, wanted) = (self.cases.len(), FEWEST_CALLS.max(FEWEST_WAVES * concurrency));
+        let most = self.settings.load.iter().max().map_or(wanted, |highest| FEWEST_CALLS.max(FEWEST_WAVES * highest));
+        // Every level gets the same cases, so that only the concurrency differs.
+        let used = cases.min(most);
+        (0..wanted.next_multiple_of(used)).map(move |call| call % used * cases / used)
+    }
+
+    pub(super) fn models_under_load(&self) -> impl Iterator<Item = usize> {
+        (0..self.labels.len()).filter(|&model| self.targets[model].is_called && !self.is_current_again(model))
+    }
+}
+
+/// One model and one level at a time, since models may share a host.
+pub async fn measure(runner: &Runner<'_>) -> Vec<LoadLevel> {
+    let mut levels = Vec::new();
+    for &concurrency in &runner.trial.settings.load {
+        for model in runner.trial.models_under_load() {
+            if runner.stop_reason().is_none() && runner.client.closed(model).is_none() {
+                levels.push(level(runner, model, concurrency).await);
+            }
+        }
+    }
+    levels
+}
+
+async fn level(runner: &Runner<'_>, model: usize, concurrency: usize) -> LoadLevel {
+    let (trial, client) = (runner.trial, &runner.client);
+    runner.expect(trial.load_cases(concurrency).count());
+    client.take_peak();
+    let call = async |case: usize| {
+        let answer = client.call_ungated(model, &trial.requests[model][case]).await;
+        runner.write_down(model, String::new(), Run { cost_usd: answer.cost, ..Run::default() });
+        runner.tick();
+        (case, answer)
+    };
+    let answers: Vec<_> =
+        stream::iter(trial.load_cases(concurrency)).map(call).buffer_unordered(concurrency).collect().await;
+    let reached_concurrency = client.take_peak();
+    let attempts: usize = answers.iter().map(|(_, answer)| answer.attempts as usize).sum();
+
+    // Graded afterwards, so that the judge takes no share of the load.
+    let graded = answers.into_iter().map(|(case, answer)| runner.record((model, case, usize::MAX), answer));
+    let runs: Vec<_> = join_all(graded).await.into_iter().flatten().collect();
+    let judged = runs.iter().filter_map(|run| run.judge_cost_usd).sum();
+    runner.write_down(model, String::new(), Run { cost_usd: judged, ..Run::default() });
+
+    let mut latencies: Vec<_> = runs.iter().filter(|run| run.is_answered()).map(|run| run.latency_ms).collect();
+    let [latency_ms_p50, latency_ms_p95, latency_ms_p99] =
+        [0.5, 0.95, 0.99].map(|share| quantile(&mut latencies, share));
+    let taken = latencies.len() + runs.iter().filter(|run| run.is_rejected()).count();
+    LoadLevel {
+        model: trial.labels[model].clone(),
+        concurrency,
+        reached_concurrency,
+        calls: runs.len(),
+        latency_ms_p50,
+        latency_ms_p95,
+        latency_ms_p99,
+        error_rate: (attempts - taken) as f64 / attempts.max(1) as f64,
+        pass_rate: runs.iter().filter(|run| run.is_graded()).map(|run| run.passed).collect::<Tally>().rate(),
+    }
+}
