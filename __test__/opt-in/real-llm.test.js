@@ -36,3 +36,11 @@ test('the same, with cases that were only recorded', async (t) => {
   t.diagnostic(tested.stdout);
   assert.match(tested.stdout, /REGRESSED/);
 });
+
+test('a real model as judge is calibrated against model-labelled answers', async (t) => {
+  const project = Project.copyOf('__test__/fixtures/judge', { SWAPCHECK_LOCAL_BASE_URL });
+  await project.run('judge label model-labelled.csv --by model');
+  const { models, exit } = await project.json('judge calibrate --judge local:smollm2-360m --concurrency 2 --yes');
+  t.diagnostic(JSON.stringify(models.map(({ model, mcc, confusion }) => ({ model, mcc, confusion }))));
+  assert.deepEqual([exit, models.map(({ labels }) => labels)], [0, [36, 34]]);
+});

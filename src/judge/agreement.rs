@@ -25,6 +25,11 @@ pub struct Agreement {
 }
 
 impl Agreement {
+    /// The labels do not rule out that the judge does no better than chance.
+    pub fn may_be_chance(&self) -> bool {
+        self.ci95.is_some_and(|[low, _]| low <= 0.0)
+    }
+
     /// From pairs of a label and a ruling. `None` without any.
     pub fn of(pairs: &[(bool, bool)]) -> Option<Self> {
         let counts = [(true, true), (false, true), (true, false), (false, false)]

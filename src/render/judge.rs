@@ -74,6 +74,13 @@ pub fn calibrated(page: &mut Page, calibrated: &Calibrated, is_private: bool) {
     for (why, count) in &calibrated.errors {
         page.labelled(Tone::Error, "error", &format!("no ruling on {}: {why}", words::count(*count, "answer")));
     }
+    if calibrated.models.iter().any(|graded| graded.agreement.may_be_chance()) {
+        page.labelled(
+            Tone::Warning,
+            "warning",
+            "this judge may do no better than chance; try a stronger one, a clearer rubric or more labels",
+        );
+    }
     if calibrated.lapsed > 0 {
         let lapsed = words::count(calibrated.lapsed, "label");
         page.labelled(Tone::Warning, "warning", &format!("left out {lapsed} whose case is gone or has changed"));

@@ -188,6 +188,10 @@ impl Trial {
             ),
         );
         if let Some(judge) = &self.judge {
+            let doubted =
+                (0..self.labels.len()).filter(|&model| self.agreement(model).is_some_and(|own| own.may_be_chance()));
+            let doubted = words::list(doubted.map(|model| &self.labels[model]));
+            say(!doubted.is_empty(), format!("By your labels, the judge may do no better than chance on {doubted}."));
             say(
                 self.targets[..judge.position].iter().any(|target| target.id == judge.name.id),
                 format!("{} grades its own answers, which models tend to favour.", judge.name.id),
