@@ -52,13 +52,13 @@ test('encoding, line ends and mode survive', async () => {
   assert.equal(statSync(project.path('bom.py')).mode, mode);
 });
 
-test('it lists other routes and rejected parameters for a person', async () => {
+test('it lists uses on other routes, and leaves them', async () => {
   const azure = openaiCall('gpt-4o').replaceAll('OpenAI', 'AzureOpenAI');
   const project = new Project({ 'app.py': openaiCall('gpt-4o', ', temperature=0'), 'azure.py': azure });
   const { skipped, rejected_params } = await project.json(BUMP);
   assert.deepEqual(rejected_params, ['temperature']);
   assert.deepEqual(skipped, [
-    { file: 'app.py', line: 3, reason: 'remove temperature, which gpt-6-luna rejects' },
+    
     { file: 'azure.py', line: 3, reason: 'this use is on azure-foundry' },
   ]);
   assert.equal(project.read('azure.py'), azure);
@@ -67,7 +67,7 @@ test('it lists other routes and rejected parameters for a person', async () => {
 for (const [command, problem] of [
   ['bump gpt-4o --to gpt-6-lunna', /closest ID is gpt-6-luna/],
   ['bump gpt-4o --to gpt-4', /gpt-4 was retired/],
-  ['bump gpt-4o --to claude-sonnet-5', /served only on anthropic-api/],
+  ['bump gpt-4o --to claude-sonnet-5', /on anthropic-api needs another client/],
   ['bump gpt4o --to gpt-6-luna', /does not use gpt4o[^]*did you mean `gpt-4o`/],
   ['bump gpt-4o --to a");evil("', /not a model ID/],
 ]) {

@@ -3,7 +3,9 @@
 //! Modules are listed by layer, and import only from the layers below them. See `docs/architecture.md`.
 
 // Front ends.
+pub mod action;
 pub mod cli;
+pub mod mcp;
 #[cfg(feature = "node")]
 pub mod node;
 
@@ -24,6 +26,7 @@ pub mod shortlist;
 pub mod trial;
 
 // Foundations.
+pub mod github;
 pub mod net;
 pub mod project;
 pub mod providers;
@@ -33,3 +36,12 @@ pub mod stats;
 
 // Vocabulary.
 pub mod domain;
+
+/// Runs the `swapcheck` command, given the arguments after the program's name, and returns its exit code.
+pub fn run(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
+    match cli::run(arguments) {
+        cli::Next::Exit(code) => code,
+        cli::Next::Mcp(context) => mcp::serve(context),
+        cli::Next::Action(context) => action::run(context),
+    }
+}

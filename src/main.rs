@@ -1,5 +1,5 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    swapcheck::cli::run(std::env::args_os().skip(1)).into()
+    swapcheck::run(std::env::args_os().skip(1)).into()
 }

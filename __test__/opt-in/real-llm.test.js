@@ -20,7 +20,7 @@ test('the smaller SmolLM2 is a regression from the larger', async (t) => {
   t.diagnostic(report.stdout);
   assert.deepEqual([tested.candidates[0].verdict, report.code], ['REGRESSED', 1]);
 
-  assert.equal((await project.run('bump local:smollm2-360m --to smollm2-135m')).code, 0);
+  assert.equal((await project.run('bump local:smollm2-360m --to smollm2-135m --force')).code, 0);
   assert.match(project.read('app/sentiment.py'), /model="smollm2-135m"/);
 });
 

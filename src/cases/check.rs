@@ -1,5 +1,6 @@
 //! The checks that a case file can hold.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
@@ -9,7 +10,7 @@ use crate::domain::{is_false, words};
 pub const DEFAULT_DIMENSIONS: [&str; 5] = ["format", "accuracy", "tool_calls", "refusal", "meaning"];
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Check {
     #[serde(flatten)]
     pub expectation: Expectation,
@@ -17,7 +18,7 @@ pub struct Check {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Expectation {
     JsonValid,

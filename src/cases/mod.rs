@@ -12,6 +12,7 @@ use std::collections::BTreeSet;
 
 pub use check::{Check, DEFAULT_DIMENSIONS, Expectation, Meaning};
 pub use grade::{Grade, Grader};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
@@ -29,7 +30,7 @@ pub const FEWEST_USABLE: usize = 6;
 pub const COMMON_SLICE: &str = "common";
 pub const USUAL_SLICES: [&str; 3] = [COMMON_SLICE, "ambiguous", "adversarial"];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Origin {
     #[default]
@@ -40,7 +41,7 @@ pub enum Origin {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Case {
     pub id: String,

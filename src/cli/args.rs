@@ -7,6 +7,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::{
     cases::import,
     domain::{Date, ModelName, Route, date},
+    ops::{bump::EditOptions, find, migrate},
     project::{
         config::{Bounded, Days, Dollars},
         thresholds::Share,
@@ -98,7 +99,7 @@ pub enum Command {
         /// `id` or `route:id`
         model: ModelName,
         /// How many to list
-        #[arg(long, value_name = "N", default_value = "5")]
+        #[arg(long, value_name = "N", default_value_t = Bounded(find::DEFAULT_LIMIT))]
         limit: Bounded<1, 50>,
         /// Run the shortlist on your cases, which spends
         #[arg(long)]
@@ -158,32 +159,81 @@ pub enum Command {
     /// Check the model that grades meaning against your own labels
     #[command(subcommand)]
     Judge(JudgeCommand),
-    /// Replace a model's ID in the code, and update the lock
+    /// Move the code to another model, with the parameters that it needs
     Bump {
         /// The model to move from
         model: ModelName,
-        /// The model to move to
+        /// The model or variant to move to
         #[arg(long, value_name = "MODEL")]
         to: ModelName,
         /// Edit only the uses on this route
         #[arg(long)]
         route: Option<Route>,
-        /// Show the diff and write nothing
-        #[arg(long)]
-        dry_run: bool,
-        /// Edit even if the new model looks unusable here
-        #[arg(long)]
-        force: bool,
+        /// The report that backs the move [default: the newest on this pair]
+        #[arg(long, value_name = "FILE")]
+        evidence: Option<PathBuf>,
+        #[command(flatten)]
+        editing: Editing,
     },
+    /// Shortlist, test and bump every due model, which spends
+    Migrate {
+        /// Only this model, due or not
+        model: Option<ModelName>,
+        /// Test these in place of the shortlist
+        #[arg(long, value_delimiter = ',', value_name = "MODELS")]
+        to: Vec<ModelName>,
+        /// How many of the shortlist to test
+        #[arg(long, value_name = "N", default_value_t = Bounded(migrate::DEFAULT_LIMIT))]
+        limit: Bounded<1, 10>,
+        #[command(flatten)]
+        editing: Editing,
+        #[command(flatten)]
+        spending: Spending,
+    },
+    /// Run an MCP server on stdio
+    Mcp,
+    /// Run as the GitHub Action
+    #[command(hide = true)]
+    Action,
+    /// Print a script of completions for a shell
+    Completions { shell: clap_complete::Shell },
     /// Maintain a registry snapshot
     #[command(subcommand)]
     Registry(RegistryCommand),
 }
 
 #[derive(Args)]
+pub struct Editing {
+    /// Show the diff and edit nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Edit even if the new model looks unusable here, or regressed
+    #[arg(long)]
+    force: bool,
+    /// Write the new ID as the default of this variable (JavaScript, TypeScript and Python)
+    #[arg(long, value_name = "NAME")]
+    behind_env: Option<String>,
+    /// Then run this, and fail if it still calls the old model or a request is rejected
+    #[arg(long, value_name = "COMMAND", conflicts_with = "dry_run")]
+    verify: Option<String>,
+    /// Open or update a pull request [env: GITHUB_TOKEN]
+    #[arg(long)]
+    open_pr: bool,
+    /// The branch that it goes into [default: the repository's default]
+    #[arg(long, value_name = "BRANCH", requires = "open_pr")]
+    base: Option<String>,
+}
+
+impl From<Editing> for EditOptions {
+    fn from(Editing { dry_run, force, behind_env, verify, open_pr, base }: Editing) -> Self {
+        Self { dry_run, force, behind_env, verify, open_pr, base }
+    }
+}
+
+#[derive(Args)]
 pub struct Sample {
     /// The most cases to keep, varied over prompts and answers
-    #[arg(long, value_name = "N", default_value = "200")]
+    #[arg(long, value_name = "N", default_value_t = Bounded(import::DEFAULT_LIMIT))]
     pub limit: Bounded<1, 10_000>,
     /// Keep only the calls to this model
     #[arg(long)]

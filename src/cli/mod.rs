@@ -4,46 +4,54 @@ mod args;
 mod spending;
 mod terminal;
 
-use std::{
-    ffi::OsString,
-    panic::{self, AssertUnwindSafe},
-    time::Instant,
-};
+use std::{ffi::OsString, panic, time::Instant};
 
 use args::{CasesCommand, Cli, Command, Global, JudgeCommand, RegistryCommand};
-use clap::Parser;
-use jiff::Timestamp;
+use clap::{CommandFactory, Parser};
+
 use terminal::Terminal;
 
 use crate::{
-    domain::{Env, Error, ModelName, Result, date},
+    domain::{Env, Error, ModelName, Result},
     ops::{
-        self, Context, Outcome, bump::BumpRequest, find::FindRequest, registry_build::BuildRequest,
-        shadow::ShadowRequest, trial::TrialRequest,
+        self, Context, Outcome, bump::BumpRequest, find::FindRequest, migrate::MigrateRequest,
+        registry_build::BuildRequest, shadow::ShadowRequest, trial::TrialRequest,
     },
     render::{self, Format},
 };
 
-/// Runs a command, given the arguments after the program's name, and returns its exit code.
-pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+pub enum Next {
+    Exit(u8),
+    /// Another front end takes over.
+    Mcp(Context),
+    Action(Context),
+}
+
+/// Runs a command, given the arguments after the program's name.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> Next {
     let started = Instant::now();
     let Cli { command, no_lock, global } =
         match Cli::try_parse_from(std::iter::once("swapcheck".into()).chain(arguments)) {
             Ok(cli) => cli,
             Err(usage) => {
                 let _ = usage.print();
-                return usage.exit_code() as u8;
+                return Next::Exit(usage.exit_code() as u8);
             }
         };
-    let variables =
-        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let context = context(&global, variables.collect());
+    let context = context(&global);
     let terminal = Terminal::new(&context.env, &global);
     if !global.debug {
         panic::set_hook(Box::new(|_| {}));
     }
 
     let command = match command {
+        Some(Command::Mcp) => return Next::Mcp(context),
+        Some(Command::Action) => return Next::Action(context),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "swapcheck", &mut script);
+            return Next::Exit(terminal.print(&String::from_utf8_lossy(&script)).map_or(3, |()| 0));
+        }
         Some(Command::Scan { no_lock: also }) => Command::Scan { no_lock: no_lock || also },
         other => other.unwrap_or(Command::Scan { no_lock }),
     };
@@ -60,25 +68,22 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         }
         Ok(outcome.exit_code())
     };
-    let crashed =
-        || Error::unavailable("Swapcheck hit a bug").help("run again with --debug, and please report what it prints");
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(crashed())).unwrap_or_else(|error| {
+    Next::Exit(Error::catching_panics(work).unwrap_or_else(|error| {
         terminal.tell(&render::error(&error));
         error.exit_code()
-    })
+    }))
 }
 
-fn context(global: &Global, env: Env) -> Context {
-    let now = Timestamp::now();
+fn context(global: &Global) -> Context {
+    let plain = Context::new(Env::of_process());
     Context {
         cwd: global.cwd.clone(),
         config: global.config.clone(),
-        env,
-        now,
-        today: global.as_of.unwrap_or(date::day_of(now)),
+        today: global.as_of.unwrap_or(plain.today),
         offline: global.offline,
         registry_url: global.registry_url.clone(),
         registry_key: global.registry_key.clone(),
+        ..plain
     }
 }
 
@@ -90,6 +95,7 @@ fn dispatch(command: Command, global: &Global, context: &Context, terminal: &Ter
             | Command::Find { test: true, .. }
             | Command::Record { shadow: Some(_), .. }
             | Command::Baseline { .. }
+            | Command::Migrate { .. }
             | Command::Test { .. }
             | Command::Report { against: None, .. }
     );
@@ -146,9 +152,20 @@ fn dispatch(command: Command, global: &Global, context: &Context, terminal: &Ter
             let plan = ops::judge::plan_calibration(context, &spending.request(None, Vec::new()))?;
             Outcome::Calibrated(spending::run(plan, terminal, global.yes)?)
         }
-        Command::Bump { model, to, route, dry_run, force } => {
-            Outcome::Bump(ops::bump::bump(context, &BumpRequest { from: model, to, route, dry_run, force })?)
+        Command::Bump { model, to, route, evidence, editing } => {
+            let request = BumpRequest { from: model, to, route, evidence, options: editing.into() };
+            Outcome::Bump(Box::new(ops::bump::bump(context, &request, render::pull_request)?))
         }
+        Command::Migrate { model, to, limit, editing, spending } => {
+            let request =
+                MigrateRequest { limit: limit.0, trial: spending.request(model, to), options: editing.into() };
+            Outcome::Migrate(spending::run(
+                ops::migrate::plan(context, request, render::pull_request)?,
+                terminal,
+                global.yes,
+            )?)
+        }
+        Command::Mcp | Command::Action | Command::Completions { .. } => unreachable!("`run` deals with these"),
         Command::Registry(RegistryCommand::Build { out, announcements, feeds, feed, previous, sign_key }) => {
             let request = BuildRequest {
                 out,

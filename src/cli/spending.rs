@@ -5,14 +5,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use futures_util::FutureExt;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{args::Spending, terminal::Terminal};
 use crate::{
     domain::{Error, ModelName, Result},
     ops::{
-        paid::{Approved, Control, Paid},
+        paid::{Approved, Paid},
         trial::TrialRequest,
     },
     render,
@@ -38,14 +37,16 @@ impl Spending {
             resume: self.resume,
             refresh: self.refresh,
             allow_unknown_prices: self.allow_unknown_prices,
-            load: Vec::new(),
+            ..TrialRequest::default()
         }
     }
 }
 
 pub fn run<P: Paid>(plan: P, terminal: &Terminal, has_consent: bool) -> Result<P::Outcome> {
     let limit = plan.quote().budget_usd;
-    terminal.tell(&(render::quote(plan.quote()) + "\n"));
+    if !plan.quote().models.is_empty() {
+        terminal.tell(&(render::quote(plan.quote()) + "\n"));
+    }
     match (has_consent || plan.makes_no_call())
         .then_some(true)
         .or_else(|| terminal.confirm(&format!("Send the cases to these hosts, and spend up to {limit}?")))
@@ -77,15 +78,7 @@ pub fn run<P: Paid>(plan: P, terminal: &Terminal, has_consent: bool) -> Result<P
             ));
         }
     };
-    let interrupted = || {
-        async {
-            if tokio::signal::ctrl_c().await.is_err() {
-                std::future::pending::<()>().await;
-            }
-        }
-        .boxed_local()
-    };
-    let outcome = plan.run(Approved, Control { on_progress: &show, stop: &interrupted });
+    let outcome = plan.run(Approved, &show);
     bar.finish_and_clear();
     outcome
 }

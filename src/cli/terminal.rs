@@ -36,7 +36,7 @@ impl<'a> Terminal<'a> {
             self.is_text && self.color == ColorChoice::Auto && AutoStream::choice(&stdout) != ColorChoice::Never;
         let written = match (has_color, self.is_text) {
             (true, _) => AutoStream::auto(&mut stdout).write_all(text.as_bytes()),
-            (false, true) => stdout.write_all(anstream::adapter::strip_str(&text).to_string().as_bytes()),
+            (false, true) => stdout.write_all(render::without_colours(&text).as_bytes()),
             (false, false) => stdout.write_all(text.as_bytes()),
         };
         match written.and_then(|()| stdout.flush()) {

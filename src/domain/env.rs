@@ -19,6 +19,12 @@ static KEY_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Env(HashMap<String, String>);
 
 impl Env {
+    pub fn of_process() -> Self {
+        std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .collect()
+    }
+
     /// An empty variable counts as unset: that is what CI gives for a secret that is missing.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
@@ -27,6 +33,11 @@ impl Env {
     /// The first of `names` that is set, with its name.
     pub fn first<'n>(&self, names: &[&'n str]) -> Option<(&'n str, &str)> {
         names.iter().find_map(|name| Some((*name, self.get(name)?)))
+    }
+
+    /// For a child process.
+    pub fn all(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.0.iter()
     }
 
     pub fn is_on(&self, name: &str) -> bool {

@@ -54,6 +54,14 @@ impl Error {
         self
     }
 
+    /// A bug must end one operation, and not the process that hosts it.
+    pub fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|_| {
+            Err(Self::unavailable("Swapcheck hit a bug")
+                .help("run the command with --debug, and please report what it prints"))
+        })
+    }
+
     pub fn exit_code(&self) -> u8 {
         match self.kind {
             ErrorKind::Usage => 2,

@@ -8,6 +8,7 @@ mod message;
 mod model;
 mod money;
 mod route;
+pub mod schema;
 mod span;
 pub mod words;
 

@@ -1,9 +1,10 @@
 //! What can be said about a model, in the lock, the registry and every outcome alike.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Declared from most to least urgent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Retired,
@@ -19,7 +20,7 @@ pub enum Status {
 
 serde_plain::derive_display_from_serialize!(Status);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Capabilities {
     pub tools: bool,

@@ -2,15 +2,18 @@
 
 use std::{fmt, iter::Sum, ops};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Date, Usage};
+use super::{Date, Usage, schema::described_as};
 
 /// Whole billionths of a dollar, so that a budget adds up exactly.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "f64", into = "f64")]
 pub struct Usd(u64);
+
+described_as!(Usd, {"type": "number", "minimum": 0});
 
 impl Usd {
     pub const ZERO: Usd = Usd(0);
@@ -71,7 +74,7 @@ impl fmt::Display for Usd {
 }
 
 /// USD per million tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Cost {
     pub input: f64,
     pub output: f64,
@@ -97,8 +100,9 @@ impl fmt::Display for Cost {
 
 /// A price list in USD per million tokens, valid `from` a day until the next one starts.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Price {
+    #[schemars(with = "Option<String>")]
     pub from: Option<Date>,
     pub input: f64,
     pub output: f64,
@@ -109,7 +113,7 @@ pub struct Price {
 }
 
 /// Rates for the whole request once its input passes `above` tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PriceTier {
     pub above: u64,
     pub input: f64,

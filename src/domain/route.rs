@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-use super::words;
+use super::{schema::described_as, words};
 
 macro_rules! routes {
     ($($variant:ident = $name:literal,)*) => {
@@ -106,6 +106,9 @@ pub struct ModelName {
     pub route: Option<Route>,
     pub id: String,
 }
+
+described_as!(ModelName, {"type": "string"});
+described_as!(Route, {"type": "string", "enum": Route::ALL});
 
 impl FromStr for ModelName {
     type Err = String;

@@ -2,6 +2,7 @@
 
 use std::{fmt, ops::Range};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// Byte offsets into a file's decoded text.
@@ -29,7 +30,7 @@ impl From<Range<usize>> for Span {
 }
 
 /// `file` is relative to the project, with `/`. Both numbers start at 1; columns count UTF-16 units, as editors do.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
 pub struct Location {
     pub file: String,
     pub line: usize,

@@ -3,10 +3,14 @@
 use crate::{
     domain::{Date, Error, Result, Route, words},
     exposure::wording,
-    registry::{Deployment, Listing, ModelKind, Registry, ids},
+    registry::{
+        Deployment, Listing, Model, ModelKind, Registry,
+        ids::{self, Profile},
+    },
 };
 
-pub fn check(from: &Deployment, to: &Deployment, registry: &Registry, today: Date) -> Result<()> {
+/// `can_switch` says that the client can call the new route too.
+pub fn check(from: &Deployment, to: &Deployment, can_switch: bool, registry: &Registry, today: Date) -> Result<()> {
     let refuse = |problem: String, cure: String| {
         Err(Error::usage(problem).help(format!("{cure}; --force makes the edit anyway")))
     };
@@ -18,8 +22,8 @@ pub fn check(from: &Deployment, to: &Deployment, registry: &Registry, today: Dat
     match new.ending().filter(|ending| ending.is_past(today)) {
         // Only its owner knows what a local server holds.
         _ if to.route == Route::Local && from.route == Route::Local => Ok(()),
-        _ if to.route != from.route => refuse(
-            format!("the code calls {}, and a move to {} needs another client", from.route, to.route),
+        _ if to.route != from.route && !can_switch => refuse(
+            format!("the code calls {}, and {} on {} needs another client", from.route, to.id, to.route),
             "change the client by hand".to_owned(),
         ),
         Some(ending) => refuse(
@@ -34,6 +38,9 @@ pub fn check(from: &Deployment, to: &Deployment, registry: &Registry, today: Dat
         None if new.model.as_ref().is_some_and(|model| model.status == Listing::Retired) => {
             refuse(format!("{} is listed as retired", to.id), find)
         }
+        None if let Some(places) = other_regions(to, new.model.as_ref(), registry) => {
+            refuse(format!("{} is not served in this region, only in {places}", to.id), find)
+        }
         None if kinds[0] != kinds[1] => {
             refuse(format!("{} is for {}, and {} is for {}", from.id, kinds[0], to.id, kinds[1]), find)
         }
@@ -43,4 +50,23 @@ pub fn check(from: &Deployment, to: &Deployment, registry: &Registry, today: Dat
         ),
         None => Ok(()),
     }
+}
+
+/// Where the registry has the model, if that is not where the app runs.
+fn other_regions(to: &Deployment, model: Option<&Model>, registry: &Registry) -> Option<String> {
+    let (own, listed): (Vec<_>, Vec<_>) = match Profile::of(&to.id) {
+        Some(profile) => {
+            let others = registry
+                .ids_on(to.route)
+                .into_iter()
+                .filter_map(Profile::of)
+                .filter(|other| other.base == profile.base);
+            (vec![profile.name], others.map(|other| other.name).collect())
+        }
+        None => (to.regions.iter().map(String::as_str).collect(), model?.region.iter().map(String::as_str).collect()),
+    };
+    let is_served = |region: &&str| {
+        listed.iter().any(|area| region.starts_with(area) || *area == "global" && Profile::of(&to.id).is_none())
+    };
+    (!listed.is_empty() && !own.iter().all(is_served)).then(|| words::list(listed))
 }

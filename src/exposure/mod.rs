@@ -8,6 +8,7 @@ pub mod wording;
 
 pub use inventory::{Inventory, Listed, Usage};
 pub use offered::{OfferedFile, ending_offers};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -32,7 +33,7 @@ pub struct Outlook<'a> {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Item {
     pub model: String,
     pub route: Route,
@@ -66,7 +67,7 @@ pub struct Item {
     pub lock_entry: Option<lock::Entry>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     /// It is due.
@@ -75,7 +76,7 @@ pub enum Level {
     Note,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {
     Retirement,
@@ -92,7 +93,7 @@ pub enum Code {
 serde_plain::derive_display_from_serialize!(Code);
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Alert {
     pub level: Level,
     pub code: Code,
@@ -107,8 +108,9 @@ pub struct Alert {
     pub acknowledged: Option<Acknowledged>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Acknowledged {
+    #[schemars(with = "String")]
     pub until: Date,
     pub reason: String,
 }

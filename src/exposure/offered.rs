@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Inventory, Outlook};
@@ -11,7 +12,7 @@ use crate::{
     sites::{Occurrence, Role, Scan},
 };
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct OfferedFile {
     /// Of the first such entry.
     #[serde(flatten)]

@@ -1,11 +1,12 @@
 //! How far the judge agrees with labels on one model's answers.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::stats::{matthews, matthews_interval};
 
 /// A positive is a pass by the judge, and it is true if the label says pass too.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Confusion {
     pub true_positives: usize,
@@ -14,7 +15,7 @@ pub struct Confusion {
     pub true_negatives: usize,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Agreement {
     pub labels: usize,

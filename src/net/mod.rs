@@ -1,8 +1,11 @@
 //! The HTTP client that every request goes through: TLS, proxies, and bounds on size and time.
 
+mod stop;
+
 use std::{error::Error as _, time::Duration};
 
 use reqwest::{Certificate, Client, Response, redirect};
+pub use stop::Stop;
 use url::{Host, Url};
 
 use crate::domain::{Env, Error, Result, VERSION};

@@ -6,6 +6,7 @@ use std::{
     path::Path,
 };
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Context;
@@ -20,7 +21,7 @@ use crate::{
     sites::{Depth, Role},
 };
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct CasesChanged {
     schema: &'static str,
     #[serde(flatten)]
@@ -34,7 +35,7 @@ pub struct CasesChanged {
     pub folder: String,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(tag = "action", rename_all = "lowercase")]
 pub enum Action {
     Init {
@@ -63,7 +64,7 @@ pub enum Action {
     },
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Imported {
     pub imported: usize,
     pub redactions: usize,
@@ -73,7 +74,7 @@ pub struct Imported {
     pub notes: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct CaseSummary {
     pub id: String,
     pub accepted: bool,
@@ -195,7 +196,7 @@ pub fn record(context: &Context, command: &[OsString], options: &import::Options
     // A fault in the cases is found out before the command runs, and not after.
     Suite::load(project)?;
     let (mut collector, mut models) = (Collector::new(options, &context.env), BTreeMap::new());
-    let exit_code = record::run(command, &project.root, &context.env, |seen| {
+    let exit_code = record::run(command, &project.root, record::Output::Stdout, &context.env, &context.stop, |seen| {
         seen.model.into_iter().for_each(|id| *models.entry(id).or_default() += 1);
         collector.add(seen.exchange);
     })?;

@@ -1,5 +1,6 @@
 //! `explain`: a model's timeline on each route, or one event.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -10,7 +11,7 @@ use crate::{
     registry::{Deployment, Event, Model, Provenance},
 };
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Explained {
     schema: &'static str,
     pub query: String,
@@ -19,7 +20,7 @@ pub struct Explained {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Timeline {
     /// As this route spells it.
     pub model: String,
@@ -27,6 +28,7 @@ pub struct Timeline {
     pub status: Status,
     pub price: Option<Price>,
     /// The minimum lifetime that the provider has promised.
+    #[schemars(with = "Option<String>")]
     pub not_before: Option<Date>,
     /// Oldest first.
     pub events: Vec<ExplainedEvent>,
@@ -34,7 +36,7 @@ pub struct Timeline {
     pub listing: Option<Model>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct ExplainedEvent {
     pub event: Event,
     pub explanation: String,

@@ -1,5 +1,6 @@
 //! `find`: a shortlist of replacements.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -14,10 +15,12 @@ use crate::{
     project::{Project, lock::Lock},
     providers,
     registry::{Deployment, ModelKind, Provenance, Registry, ids},
-    shortlist::{Entry, Rejection, Requirements, Search},
+    shortlist::{Entry, Reason, Rejection, Requirements, Search},
     sites::Depth,
     stats::mean,
 };
+
+pub const DEFAULT_LIMIT: usize = 5;
 
 pub struct FindRequest {
     pub model: ModelName,
@@ -25,7 +28,7 @@ pub struct FindRequest {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Found {
     schema: &'static str,
     pub model: String,
@@ -42,10 +45,11 @@ pub struct Found {
     pub registry: Provenance,
     pub tested: bool,
     #[serde(flatten, serialize_with = "report::as_nested")]
+    #[schemars(skip)]
     pub test: Option<Reported>,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct TokenMix {
     pub input_tokens: u64,
     pub output_tokens: u64,
@@ -172,6 +176,15 @@ pub fn find(context: &Context, request: &FindRequest) -> Result<Found> {
         tested: false,
         test: None,
     })
+}
+
+/// The one that the provider names, followed on past any that is itself ending.
+pub fn successor(context: &Context, model: &ModelName) -> Result<ModelName> {
+    let first = find(context, &FindRequest { model: model.clone(), limit: 1 })?.shortlist.into_iter().next();
+    let named = first.filter(|entry| entry.reason == Reason::ProviderSuccessor);
+    named
+        .map(|entry| ModelName { route: Some(entry.route), id: entry.model })
+        .ok_or_else(|| Error::usage("its provider names no successor that fits").help("name a candidate"))
 }
 
 /// From the newest report that measured this model.

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::{
     Context, Workspace,
-    paid::{Approved, Control, Paid},
+    paid::{self, Approved, Paid},
     report,
     trial::{Lineup, TrialRequest},
 };
@@ -217,7 +217,7 @@ impl Paid for Calibration {
         &self.quote
     }
 
-    fn run(self, _: Approved, control: Control) -> Result<Calibrated> {
+    fn run(self, _: Approved, on_progress: &dyn Fn(Progress)) -> Result<Calibrated> {
         let Self {
             context: Context { env, .. },
             workspace: Workspace { project, .. },
@@ -233,11 +233,7 @@ impl Paid for Calibration {
         let ask = async |question: &Question| {
             let (ruling, _) = judge.rule(&client, env, question).await;
             finished.set(finished.get() + 1);
-            (control.on_progress)(Progress {
-                finished: finished.get(),
-                planned: questions.len(),
-                spent: client.spent(),
-            });
+            on_progress(Progress { finished: finished.get(), planned: questions.len(), spent: client.spent() });
             (question.key.clone(), ruling)
         };
         let asked = async {
@@ -245,7 +241,7 @@ impl Paid for Calibration {
         };
         let stopped = || Error::interrupted("stopped").help("run it again; the rulings so far are kept");
         let (mut errors, mut rulings) = (BTreeMap::new(), Vec::new());
-        for (key, ruling) in control.drive(asked, stopped)? {
+        for (key, ruling) in paid::drive(&self.context.stop, asked, stopped)? {
             match ruling {
                 Ok(passed) => rulings.push((key, passed)),
                 Err(NoRuling::Failed(why)) => *errors.entry(why).or_default() += 1,

@@ -5,6 +5,7 @@ pub mod cases;
 pub mod explain;
 pub mod find;
 pub mod judge;
+pub mod migrate;
 pub mod paid;
 pub mod registry_build;
 pub mod report;
@@ -20,9 +21,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    domain::{Date, Env, Result},
+    domain::{Date, Env, Result, date},
     exposure::Outlook,
-    net,
+    net::{self, Stop},
     project::Project,
     providers::live,
     registry::{self, Deployment, Provenance, Registry, remote},
@@ -35,10 +36,13 @@ use crate::{
 pub struct Context {
     pub cwd: PathBuf,
     pub config: Option<PathBuf>,
+    /// In place of the config's folder of cases.
+    pub cases: Option<String>,
     pub env: Env,
     pub now: Timestamp,
     /// The day to answer for.
     pub today: Date,
+    pub stop: Stop,
     pub offline: bool,
     pub registry_url: Option<String>,
     pub registry_key: Option<String>,
@@ -56,7 +60,8 @@ pub enum Outcome {
     Compared(report::Compared),
     Labelled(judge::Labelled),
     Calibrated(judge::Calibrated),
-    Bump(bump::Bumped),
+    Bump(Box<bump::Bumped>),
+    Migrate(migrate::Migrated),
     RegistryBuild(registry_build::RegistryBuilt),
 }
 
@@ -65,6 +70,9 @@ impl Outcome {
         match self {
             Self::Report(reported) => vec![&reported.report],
             Self::Find(found) => found.test.iter().map(|reported| &reported.report).collect(),
+            Self::Migrate(migrated) => {
+                migrated.models.iter().flat_map(|model| &model.report).map(|reported| &reported.report).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -73,6 +81,8 @@ impl Outcome {
         match self {
             Self::Watch(watched) => watched.exit_code(),
             Self::Report(reported) => reported.exit_code(),
+            Self::Bump(bumped) => bumped.exit_code(),
+            Self::Migrate(migrated) => migrated.exit_code(),
             Self::Compared(compared) => compared.exit_code,
             Self::Calibrated(calibrated) => calibrated.exit_code(),
             Self::Cases(cases::CasesChanged { action: cases::Action::Record { exit_code, .. }, .. }) => *exit_code,
@@ -83,8 +93,28 @@ impl Outcome {
 }
 
 impl Context {
+    /// For the current folder and this moment.
+    pub fn new(env: Env) -> Self {
+        let now = Timestamp::now();
+        let (cwd, today) = (".".into(), date::day_of(now));
+        Self {
+            cwd,
+            config: None,
+            cases: None,
+            env,
+            now,
+            today,
+            stop: Stop::OnSignal,
+            offline: false,
+            registry_url: None,
+            registry_key: None,
+        }
+    }
+
     pub fn project(&self) -> Result<Project> {
-        Project::open(&self.cwd, self.config.as_deref())
+        let mut project = Project::open(&self.cwd, self.config.as_deref())?;
+        project.config.cases = self.cases.clone().unwrap_or(project.config.cases);
+        Ok(project)
     }
 
     pub fn is_offline(&self) -> bool {
@@ -103,7 +133,7 @@ impl Context {
         let registry = overlay
             .iter()
             .fold(Registry::bundled().with_remote(remote::load(&source, &self.env)?), Registry::with_overlay);
-        Ok(Workspace { project, registry, today: self.today })
+        Ok(Workspace { project, registry, today: self.today, stop: self.stop.clone() })
     }
 }
 
@@ -111,11 +141,12 @@ struct Workspace {
     project: Project,
     registry: Registry,
     today: Date,
+    stop: Stop,
 }
 
 impl Workspace {
     fn scan(&self, depth: Depth) -> Result<Scan> {
-        sites::scan(&self.project, &self.registry, depth)
+        sites::scan(&self.project, &self.registry, depth, &self.stop)
     }
 
     fn outlook(&self, window_days: Option<usize>) -> Outlook<'_> {

@@ -1,14 +1,20 @@
 //! `report`: a saved report, alone or against another.
 
-use std::{fs, path::Path};
+use std::{
+    borrow::Cow,
+    fs,
+    io::{BufRead, BufReader},
+    path::Path,
+};
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer, ser::SerializeMap};
 use serde_json::Value;
 
 use super::Context;
 use crate::{
     domain::Result,
-    project::{Project, REPORTS_FOLDER},
+    project::{Document, Project, REPORTS_FOLDER},
     trial::{
         compare::Comparison,
         report::{self, Report},
@@ -38,14 +44,27 @@ impl Reported {
     }
 }
 
+#[derive(Serialize, JsonSchema)]
+struct Saved<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    /// Null if it could not be saved, and absent from a report that was read.
+    #[schemars(skip_serializing_if = "Option::is_none")]
+    report_path: &'a Option<String>,
+}
+
+impl JsonSchema for Reported {
+    fn schema_name() -> Cow<'static, str> {
+        "Reported".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        Saved::json_schema(generator)
+    }
+}
+
 impl Serialize for Reported {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Saved<'a> {
-            #[serde(flatten)]
-            report: &'a Report,
-            report_path: &'a Option<String>,
-        }
         match &self.stored {
             Some(stored) => stored.serialize(serializer),
             None => Saved { report: &self.report, report_path: &self.path }.serialize(serializer),
@@ -75,7 +94,15 @@ pub struct Compared {
 }
 
 pub fn read(context: &Context, file: &Path) -> Result<Reported> {
-    let (report, stored) = Report::read(&context.project()?.read_given(file, report::MAX_BYTES)?)?;
+    from_document(&context.project()?.read_given(file, report::MAX_BYTES)?)
+}
+
+pub fn given(report: &Value) -> Result<Reported> {
+    from_document(&Document::new("report", &report.to_string()))
+}
+
+fn from_document(document: &Document) -> Result<Reported> {
+    let (report, stored) = Report::read(document)?;
     Ok(Reported { stored: Some(stored), ..Reported::fresh(report, None) })
 }
 
@@ -91,10 +118,8 @@ pub(super) fn newest(project: &Project) -> impl Iterator<Item = (String, Report)
     let names = entries.into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok());
     // A name starts with its day. The time is inside, near the top, and a file's own is lost in a clone.
     let made = |path: &String| {
-        let head = project.path(path).ok().and_then(|path| fs::File::open(path).ok());
-        let lines =
-            head.into_iter().flat_map(|file| std::io::BufRead::lines(std::io::BufReader::new(file)).take(8).flatten());
-        lines.into_iter().find(|line| line.contains("\"created_at\""))
+        let file = fs::File::open(project.path(path).ok()?).ok()?;
+        BufReader::new(file).lines().take(8).map_while(Result::ok).find(|line| line.contains("\"created_at\""))
     };
     let mut paths: Vec<_> = names.map(|name| format!("{REPORTS_FOLDER}/{name}")).collect();
     paths.sort_by_cached_key(made);

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Context, Workspace};
@@ -14,8 +15,9 @@ use crate::{
     sites::{CallSite, Depth, LeftOut, Occurrence, Role, Scan, Skipped, Unresolved},
 };
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Survey {
+    #[schemars(with = "String")]
     pub as_of: Date,
     pub registry: Provenance,
     pub files_scanned: usize,
@@ -30,7 +32,7 @@ pub struct Survey {
     pub warnings: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Scanned {
     schema: &'static str,
     pub root: PathBuf,
@@ -45,10 +47,11 @@ pub struct Scanned {
     pub lock_changed: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Watched {
     schema: &'static str,
     pub fail_within_days: i64,
+    #[schemars(with = "String")]
     registry_generated_at: Timestamp,
     registry_age_days: i64,
     registry_source: Origin,
@@ -60,7 +63,7 @@ pub struct Watched {
     pub lock: LockState,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct LockState {
     pub exists: bool,
     /// Used, and not in the lock.

@@ -6,7 +6,7 @@ use tokio::sync::mpsc;
 
 use super::{
     Context, Workspace,
-    paid::{Approved, Control, Paid},
+    paid::{Approved, Paid},
     report::Reported,
     trial::{self, Lineup, Plan, TrialRequest},
 };
@@ -19,7 +19,7 @@ use crate::{
         self,
         mirror::{self, Sampled, Sampler},
     },
-    trial::{Contender, Quote, QuotedModel, Sampling},
+    trial::{Contender, Progress, Quote, QuotedModel, Sampling},
 };
 
 pub struct ShadowRequest {
@@ -97,13 +97,20 @@ impl Shadow {
                 Ok::<_, Error>((answers, client.spent(), client.attempts()))
             });
             let (sampler, route) = (&mut sampler, &mut route);
-            let exit_code = record::run(&request.command, &workspace.project.root, env, move |seen| {
-                let seen_on = seen.route;
-                if let Some(sampled) = sampler.offer(seen) {
-                    *route = Some(seen_on);
-                    let _ = sender.send(sampled);
-                }
-            });
+            let exit_code = record::run(
+                &request.command,
+                &workspace.project.root,
+                record::Output::Stdout,
+                env,
+                &context.stop,
+                move |seen| {
+                    let seen_on = seen.route;
+                    if let Some(sampled) = sampler.offer(seen) {
+                        *route = Some(seen_on);
+                        let _ = sender.send(sampled);
+                    }
+                },
+            );
             (exit_code, mirroring.join().expect("the mirror does not panic"))
         });
         let (answers, spent, attempts) = mirrored?;
@@ -118,7 +125,7 @@ impl Paid for Shadow {
         &self.quote
     }
 
-    fn run(self, approved: Approved, control: Control) -> Result<Reported> {
+    fn run(self, approved: Approved, on_progress: &dyn Fn(Progress)) -> Result<Reported> {
         trial::require_writable(&self.workspace)?;
         let Mirrored { exit_code, sampler, route, mut answers, spent, attempts } = self.mirror()?;
         let Self { context, workspace, request, candidate, judge, .. } = self;
@@ -172,7 +179,7 @@ impl Paid for Shadow {
         plan.limits.extend((!sampler.others.is_empty()).then(|| {
             format!("Calls to {} were not mirrored; --model picks another.", words::list(sampler.others.keys()))
         }));
-        let mut reported = plan.run(approved, control)?;
+        let mut reported = plan.run(approved, on_progress)?;
         reported.command_exit_code = exit_code;
         Ok(reported)
     }

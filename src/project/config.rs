@@ -1,19 +1,19 @@
 //! `swapcheck.yaml`. It is validated here, once; later code sees only valid values.
 
-use std::{collections::BTreeMap, str::FromStr};
+use std::{borrow::Cow, collections::BTreeMap, fmt, str::FromStr};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de::Error as _};
 use serde_saphyr::Spanned;
-use serde_with::DeserializeFromStr;
 
 use super::{thresholds::Thresholds, variant::Variant};
-use crate::domain::{Date, ModelName, Route, Usd, date};
+use crate::domain::{Date, ModelName, Route, Usd, date, schema::described_as};
 
 pub const FILE_NAMES: [&str; 2] = ["swapcheck.yaml", "swapcheck.yml"];
 pub const MAX_BYTES: u64 = 256 * 1024;
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub models: Vec<DeclaredModel>,
@@ -26,6 +26,7 @@ pub struct Config {
     pub exclude: Patterns,
     pub judge: Option<ModelName>,
     pub scorecard: Thresholds,
+    #[schemars(with = "BTreeMap<String, Variant>")]
     pub variants: BTreeMap<String, Spanned<Variant>>,
 }
 
@@ -47,10 +48,11 @@ impl Default for Config {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DeclaredModel {
     #[serde(rename = "id")]
+    #[schemars(with = "ModelName")]
     name: Spanned<ModelName>,
     route: Option<Route>,
     #[serde(default, deserialize_with = "regions")]
@@ -74,7 +76,7 @@ impl DeclaredModel {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
     pub max_usd_per_run: Dollars,
@@ -86,7 +88,7 @@ impl Default for Budget {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
     pub providers: Vec<String>,
@@ -96,7 +98,7 @@ pub struct Policy {
     pub max_usd_per_million_output: Option<Dollars>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Watch {
     pub fail_within_days: Days,
@@ -111,13 +113,14 @@ impl Default for Watch {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Acknowledgement {
     /// A model or an event.
     pub id: String,
     pub route: Option<Route>,
     #[serde(deserialize_with = "date::typed")]
+    #[schemars(with = "String")]
     pub until: Date,
     pub reason: String,
 }
@@ -125,7 +128,8 @@ pub struct Acknowledgement {
 pub type Days = Bounded<0, 36_500>;
 
 /// A whole number within limits, from the config or from a flag.
-#[derive(Clone, Copy, Debug, DeserializeFromStr)]
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "Scalar")]
 pub struct Bounded<const MIN: usize, const MAX: usize>(pub usize);
 
 impl<const MIN: usize, const MAX: usize> FromStr for Bounded<MIN, MAX> {
@@ -139,7 +143,56 @@ impl<const MIN: usize, const MAX: usize> FromStr for Bounded<MIN, MAX> {
     }
 }
 
-#[derive(Clone, Copy, Debug, DeserializeFromStr)]
+impl<const MIN: usize, const MAX: usize> TryFrom<Scalar> for Bounded<MIN, MAX> {
+    type Error = String;
+
+    fn try_from(typed: Scalar) -> Result<Self, String> {
+        typed.text().parse()
+    }
+}
+
+impl<const MIN: usize, const MAX: usize> fmt::Display for Bounded<MIN, MAX> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl<const MIN: usize, const MAX: usize> JsonSchema for Bounded<MIN, MAX> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        format!("From{MIN}To{MAX}").into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "integer", "minimum": MIN, "maximum": MAX})
+    }
+}
+
+/// Any value, to be read with the parser that the matching flag uses.
+#[derive(Deserialize)]
+pub struct Scalar(serde_json::Value);
+
+impl Scalar {
+    fn text(self) -> String {
+        self.0.as_str().map_or_else(|| self.0.to_string(), str::to_owned)
+    }
+}
+
+described_as!(Dollars, {"type": "number", "minimum": 0, "maximum": 1_000_000});
+
+impl TryFrom<Scalar> for Dollars {
+    type Error = String;
+
+    fn try_from(typed: Scalar) -> Result<Self, String> {
+        typed.text().parse()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "Scalar")]
 pub struct Dollars(pub Usd);
 
 impl FromStr for Dollars {
@@ -176,6 +229,8 @@ fn regions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D:
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]
 pub struct Patterns(Option<Gitignore>);
+
+described_as!(Patterns, {"type": "array", "items": {"type": "string"}});
 
 impl TryFrom<Vec<String>> for Patterns {
     type Error = String;

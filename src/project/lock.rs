@@ -1,5 +1,6 @@
 //! `models.lock`: what was known about each model when the team last looked.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
@@ -11,7 +12,7 @@ pub const FILE_NAME: &str = "models.lock";
 const VERSION: u64 = 1;
 const MAX_BYTES: u64 = 16 * 1024 * 1024;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Lock {
     version: u64,
     pub models: Vec<Entry>,
@@ -20,7 +21,7 @@ pub struct Lock {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Entry {
     pub id: String,
     pub route: Route,
@@ -34,6 +35,7 @@ pub struct Entry {
     pub baseline: Option<String>,
     pub reroute_to: Option<String>,
     #[serde(default, deserialize_with = "date::typed_if_set")]
+    #[schemars(with = "Option<String>")]
     pub effective: Option<Date>,
     pub registry_event: Option<String>,
     pub cost: Option<Cost>,
@@ -41,6 +43,7 @@ pub struct Entry {
     /// The Azure model version, where the repo states it.
     pub version: Option<String>,
     /// The day of the last alias move that had already happened. A later one is news.
+    #[schemars(with = "Option<String>")]
     pub alias_moved: Option<Date>,
     #[serde(flatten)]
     pub unknown_fields: Map<String, Value>,

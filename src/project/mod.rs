@@ -17,12 +17,13 @@ use std::{
 
 pub use config::Config;
 pub use document::{Document, Step, to_json};
-pub use patch::{Edit, Patch, Rewrite};
+pub use patch::{Edit, Patch, Rewrite, decoded};
 
 use crate::domain::{Error, Result, hash::hash16};
 
 pub const REPORTS_FOLDER: &str = "swapcheck/reports";
 
+#[derive(Clone)]
 pub struct Project {
     /// Absolute, with symlinks resolved.
     pub root: PathBuf,

@@ -6,7 +6,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 
 use super::{
     Project,
-    disk::{Staged, write_error},
+    disk::{self, Staged, write_error},
 };
 use crate::domain::{Error, Result, Span};
 
@@ -28,13 +28,13 @@ pub struct Rewrite {
     pub file: String,
     pub before: String,
     pub after: String,
-    bytes: Vec<u8>,
+    pub bytes: Vec<u8>,
+    original: Vec<u8>,
 }
 
 impl Patch {
     pub fn apply(mut self, project: &Project) -> Result<Rewrite> {
-        let raw = fs::read(project.path(&self.file)?)
-            .map_err(|error| Error::usage(format!("cannot read this file: {error}")).in_file(&self.file))?;
+        let raw = read(project, &self.file)?;
         let (encoding, mark) = Encoding::for_bom(&raw).unwrap_or((UTF_8, 0));
         let before = UTF_8.decode(&raw).0.into_owned();
         self.edits.sort();
@@ -46,9 +46,7 @@ impl Patch {
                 .get(decoded..edit.span.start as usize)
                 .filter(|_| before.get(edit.span.range()) == Some(&edit.old))
             else {
-                return Err(Error::unavailable("this file changed while it was being edited")
-                    .in_file(&self.file)
-                    .help("run the command again"));
+                return Err(changed_meanwhile(&self.file));
             };
             let start = copied + raw_length(&raw[copied..], kept, encoding);
             bytes.extend_from_slice(&raw[copied..start]);
@@ -56,7 +54,7 @@ impl Patch {
             (copied, decoded) = (start + raw_length(&raw[start..], &edit.old, encoding), edit.span.end as usize);
         }
         bytes.extend_from_slice(&raw[copied..]);
-        Ok(Rewrite { file: self.file, after: UTF_8.decode(&bytes).0.into_owned(), before, bytes })
+        Ok(Rewrite { file: self.file, after: UTF_8.decode(&bytes).0.into_owned(), before, bytes, original: raw })
     }
 }
 
@@ -85,20 +83,44 @@ fn encode(text: &str, encoding: &'static Encoding) -> Vec<u8> {
 }
 
 impl Rewrite {
-    pub fn whole(file: &str, before: String, after: String) -> Self {
-        Self { file: file.to_owned(), bytes: after.clone().into_bytes(), before, after }
+    /// `after` in place of a file's whole text.
+    pub fn whole(project: &Project, file: &str, after: String) -> Result<Self> {
+        let original = read(project, file)?;
+        let before = UTF_8.decode(&original).0.into_owned();
+        Ok(Self { file: file.to_owned(), bytes: after.clone().into_bytes(), before, after, original })
     }
 
-    /// Every file is complete on disk before the first is replaced, so a full disk changes none.
+    /// Every file is complete on disk before the first is replaced, and if one cannot be, the rest are put back.
     pub fn write_all(project: &Project, rewrites: &[Rewrite]) -> Result<()> {
         let stage = |rewrite: &Rewrite| {
+            if read(project, &rewrite.file)? != rewrite.original {
+                return Err(changed_meanwhile(&rewrite.file));
+            }
             Staged::new(&project.path(&rewrite.file)?, &rewrite.bytes)
                 .map_err(|error| write_error(&rewrite.file, &error))
         };
         let staged: Vec<_> = rewrites.iter().map(stage).collect::<Result<_>>()?;
-        staged
-            .into_iter()
-            .zip(rewrites)
-            .try_for_each(|(staged, rewrite)| staged.commit().map_err(|error| write_error(&rewrite.file, &error)))
+        for (done, staged) in staged.into_iter().enumerate() {
+            if let Err(error) = staged.commit() {
+                for earlier in &rewrites[..done] {
+                    let _ = disk::write(&project.path(&earlier.file)?, &earlier.original);
+                }
+                return Err(write_error(&rewrites[done].file, &error));
+            }
+        }
+        Ok(())
     }
+}
+
+fn read(project: &Project, file: &str) -> Result<Vec<u8>> {
+    fs::read(project.path(file)?).map_err(|error| Error::usage(format!("cannot read this file: {error}")).in_file(file))
+}
+
+/// The text that the spans of a scan count in.
+pub fn decoded(project: &Project, file: &str) -> Result<String> {
+    Ok(UTF_8.decode(&read(project, file)?).0.into_owned())
+}
+
+fn changed_meanwhile(file: &str) -> Error {
+    Error::unavailable("this file changed while it was being edited").in_file(file).help("run the command again")
 }

@@ -2,14 +2,16 @@
 
 use std::{collections::BTreeMap, str::FromStr};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 
-use crate::domain::words;
+use crate::domain::{schema::described_as, words};
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Thresholds {
+    #[schemars(with = "BTreeMap<String, Floor>")]
     pub dimensions: BTreeMap<Name, Spanned<Floor>>,
     /// Beyond the current model's flips against itself.
     pub max_negative_flip_rate: Option<Share>,
@@ -17,10 +19,11 @@ pub struct Thresholds {
     pub max_relative_cost: Option<Positive>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Floor {
     min: Option<Share>,
+    #[schemars(with = "BTreeMap<String, Share>")]
     pub slices: BTreeMap<Name, Share>,
 }
 
@@ -47,6 +50,8 @@ impl From<String> for Name {
 #[derive(Clone, Copy, Debug, serde_with::DeserializeFromStr)]
 pub struct Share(pub f64);
 
+described_as!(Share, {"type": ["number", "string"], "minimum": 0, "maximum": 1, "pattern": "%$"});
+
 impl FromStr for Share {
     type Err = String;
 
@@ -62,6 +67,8 @@ impl FromStr for Share {
 
 #[derive(Clone, Copy, Debug, serde_with::DeserializeFromStr)]
 pub struct Positive(pub f64);
+
+described_as!(Positive, {"type": "number", "exclusiveMinimum": 0});
 
 impl FromStr for Positive {
     type Err = String;

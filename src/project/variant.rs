@@ -1,5 +1,6 @@
 //! A variant: a model with other parameters, or with an addition to the system prompt.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
@@ -10,7 +11,7 @@ use crate::domain::{Error, ModelName, Result};
 const MAX_PROMPT_BYTES: u64 = 1 << 20;
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Variant {
     pub model: ModelName,

@@ -124,13 +124,7 @@ impl Endpoint {
     }
 
     pub fn protocol(&self, needs_responses_api: bool) -> Protocol {
-        match self.route {
-            Route::Bedrock => Protocol::Converse,
-            Route::Anthropic | Route::Vertex | Route::Azure if self.is_claude => Protocol::Messages,
-            Route::AiStudio | Route::Vertex => Protocol::Gemini,
-            Route::OpenAi | Route::Azure if needs_responses_api => Protocol::Responses,
-            _ => Protocol::Chat,
-        }
+        Protocol::of(self.route, self.is_claude, needs_responses_api)
     }
 
     pub fn url(&self, protocol: Protocol, model: &str) -> Url {

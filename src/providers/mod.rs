@@ -1,5 +1,6 @@
 //! Talking to models: each provider's wire protocol, and the one metered client that every paid call goes through.
 
+mod adapter;
 mod budget;
 mod client;
 mod credentials;
@@ -10,6 +11,7 @@ pub mod live;
 mod protocol;
 mod target;
 
+pub use adapter::{Adapter, BUDGET, EFFORT};
 pub use client::{Answer, Client, Limits};
 pub use failure::{Cause, Failure};
 pub use target::{Request, Target};

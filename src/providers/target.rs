@@ -6,24 +6,16 @@ use bytes::Bytes;
 use url::Url;
 
 use super::{
+    Adapter,
     endpoint::Endpoint,
     protocol::{Call, Protocol},
 };
 use crate::{
     domain::{Date, Env, ModelName, Price, Prompt, Result, Route, Usd, hash::hash16},
     net,
-    registry::{
-        Deployment, Effect, Event, Model, ParameterRules, Passed, Registry, budget_for, canonical_parameter,
-        effort_for, ids,
-    },
+    registry::{Deployment, Event, Passed, Registry, canonical_parameter, ids},
 };
 
-const DEFAULT_CAP: u64 = 1024;
-const UNKNOWN_MODEL_CAP: u64 = 4096;
-/// What Gemini's budget of -1 stands for.
-const BUDGET_LEFT_TO_MODEL: u64 = 8192;
-/// Reasoning counts against the cap, and a small one would leave no room for the answer.
-const DEFAULT_REASONING_CAP: u64 = 16_384;
 /// Providers add a prompt of their own, which is longest when tools or a schema are offered.
 const HIDDEN_PROMPT_TOKENS: u64 = 64;
 const HIDDEN_TOOL_PROMPT_TOKENS: u64 = 1024;
@@ -32,10 +24,6 @@ const IMAGE_TOKENS: u64 = 50_000;
 
 /// What xAI may bill for reasoning, which its cap does not bound, where the registry has no limit for the model.
 const UNCAPPED_REASONING: u64 = 131_072;
-/// Claude takes no smaller budget for thinking, and Gemini 2.5 Pro cannot do without one.
-const SMALLEST_CLAUDE_BUDGET: u64 = 1024;
-const SMALLEST_GEMINI_PRO_BUDGET: u64 = 128;
-
 pub struct Target {
     pub id: String,
     pub route: Route,
@@ -46,7 +34,7 @@ pub struct Target {
     /// Off for a model that is only known from its stored runs.
     pub is_called: bool,
     pub(super) endpoint: Endpoint,
-    listing: Option<Model>,
+    adapter: Adapter,
     /// What requests call it. On Azure, that is its deployment.
     pub(super) sent_id: String,
 }
@@ -89,7 +77,7 @@ impl Target {
             is_called: true,
             endpoint: Endpoint::new(route, id, env)?,
             sent_id: deployment.unwrap_or(id).trim().to_owned(),
-            listing: resolved.model,
+            adapter: Adapter::new(route, id, resolved.model),
         })
     }
 
@@ -99,7 +87,7 @@ impl Target {
 
     /// A local server is taken to, as llama.cpp, vLLM and Ollama all do.
     pub fn takes_schema(&self) -> bool {
-        let listed = self.listing.as_ref().and_then(|model| model.capabilities);
+        let listed = self.adapter.listing.as_ref().and_then(|model| model.capabilities);
         listed.map_or(self.route == Route::Local, |can| can.structured_output)
     }
 
@@ -113,7 +101,7 @@ impl Target {
     }
 
     pub fn request(&self, prompt: &Prompt) -> Request {
-        let rules = self.listing.as_ref().and_then(|model| model.parameters.clone()).unwrap_or_default();
+        let rules = &self.adapter.rules;
         let (mut params, mut adaptations) = (Passed::new(), Vec::new());
         let mut cap = prompt.max_tokens;
         for (name, value) in &prompt.params {
@@ -124,22 +112,8 @@ impl Target {
                 None => adaptations.push(format!("{name} is not sent, since Swapcheck does not know it")),
             }
         }
-        let cap = cap.unwrap_or_else(|| self.default_cap());
-        adaptations.extend(self.translate_reasoning(&rules, &mut params, cap));
-        for (name, effect) in rules.effects(&params) {
-            match effect {
-                Effect::Rejected => {
-                    params.shift_remove(&name);
-                    adaptations.push(format!("{name} is not sent, since the model rejects it"));
-                }
-                Effect::Ignored => adaptations.push(format!("{name} is sent, but the model ignores it")),
-                Effect::Replaced(value) => {
-                    adaptations.push(format!("{name} is sent as {value}, the nearest that the model takes"));
-                    params[&name] = value.into();
-                }
-                Effect::Renamed(_) => {}
-            }
-        }
+        let cap = cap.unwrap_or_else(|| self.adapter.default_cap());
+        adaptations.extend(self.adapter.adapt(&mut params, cap));
 
         let protocol = self.endpoint.protocol(rules.needs_responses_api(&params, !prompt.tools.is_empty()));
         let usual_name = if self.route == Route::Groq { "max_completion_tokens" } else { "max_tokens" };
@@ -180,64 +154,10 @@ impl Target {
         }
     }
 
-    /// `None` if the registry does not say.
-    fn reasons(&self) -> Option<bool> {
-        Some(self.listing.as_ref()?.capabilities?.reasoning)
-    }
-
-    fn most_output(&self) -> Option<u64> {
-        Some(self.listing.as_ref()?.limit?.output).filter(|most| *most > 0)
-    }
-
-    /// A model that we know nothing of may well reason.
-    fn default_cap(&self) -> u64 {
-        match self.reasons() {
-            Some(true) => DEFAULT_REASONING_CAP.min(self.most_output().unwrap_or(u64::MAX)),
-            Some(false) => DEFAULT_CAP,
-            None => UNKNOWN_MODEL_CAP,
-        }
-    }
-
     fn uncapped_reasoning(&self) -> u64 {
-        let is_uncapped =
-            (self.route == Route::Xai || ids::family_maker(&self.id) == Some("xai")) && self.reasons() != Some(false);
-        if is_uncapped { self.most_output().unwrap_or(UNCAPPED_REASONING) } else { 0 }
-    }
-
-    /// Gives the case's reasoning setting in the one form that this model takes, and says what it did.
-    fn translate_reasoning(&self, rules: &ParameterRules, params: &mut Passed, cap: u64) -> Option<String> {
-        const EFFORT: &str = "reasoning_effort";
-        const BUDGET: &str = "thinking_budget";
-        if self.reasons() == Some(false) {
-            let (effort, budget) = (params.shift_remove(EFFORT), params.shift_remove(BUDGET));
-            return effort
-                .or(budget)
-                .map(|_| "no reasoning setting is sent, since the model does not reason".to_owned());
-        }
-        let protocol = self.endpoint.protocol(false);
-        if rules.takes_only_budget && protocol != Protocol::Chat {
-            let wanted = budget_for(params.shift_remove(EFFORT)?.as_str()?).min(cap / 2);
-            let budget = match protocol {
-                Protocol::Gemini if self.id.contains("-pro") => wanted.max(SMALLEST_GEMINI_PRO_BUDGET),
-                Protocol::Messages | Protocol::Converse if wanted < SMALLEST_CLAUDE_BUDGET => 0,
-                _ => wanted,
-            };
-            return Some(format!(
-                "{EFFORT} is sent as a {BUDGET} of {}",
-                params.entry(BUDGET).or_insert(budget.into())
-            ));
-        }
-        if rules.rejects(BUDGET)
-            || !rules.takes_only_budget && protocol == Protocol::Gemini && self.listing.is_some()
-            || protocol == Protocol::Chat
-        {
-            let effort = effort_for(params.shift_remove(BUDGET)?.as_u64().unwrap_or(BUDGET_LEFT_TO_MODEL));
-            return Some(format!(
-                "{BUDGET} is sent as a {EFFORT} of {}",
-                params.entry(EFFORT).or_insert(effort.into())
-            ));
-        }
-        None
+        let is_uncapped = (self.route == Route::Xai || ids::family_maker(&self.id) == Some("xai"))
+            && self.adapter.reasons() != Some(false);
+        if is_uncapped { self.adapter.most_output().unwrap_or(UNCAPPED_REASONING) } else { 0 }
     }
 
     /// Whether a reply that names `served` came from this model. An alias's own snapshot is this model.
@@ -252,7 +172,7 @@ impl Target {
         let moves = asked.ends_with("-latest") && ids::family_maker(&asked) == ids::family_maker(&served);
         // A local server may answer with its file's name.
         let is_file = self.route == Route::Local && !ids::is_closed(&self.id) && served.contains(stem);
-        let is_alias = self.listing.iter().flat_map(|model| &model.aliases).any(|alias| plain(alias) == served);
+        let is_alias = self.adapter.listing.iter().flat_map(|model| &model.aliases).any(|alias| plain(alias) == served);
         served == asked || ids::undated(&served) == stem || ids::undated(stem) == served || moves || is_file || is_alias
     }
 }

@@ -3,12 +3,13 @@
 pub mod mirror;
 mod proxy;
 mod stream;
+pub mod verify;
 
 use std::{
     ffi::OsString,
     net::Ipv4Addr,
     path::Path,
-    process::{Command, ExitStatus},
+    process::{Command, ExitStatus, Stdio},
     sync::{Arc, OnceLock, mpsc},
     time::Duration,
 };
@@ -20,9 +21,12 @@ use url::Url;
 use crate::{
     cases::import::{Exchange, FAILED, NOT_A_CHAT, Reason},
     domain::{Env, Error, ModelName, Result, Route},
-    net, providers,
+    net::{self, Stop},
+    providers,
 };
 
+/// What was recorded is saved however the command ends.
+const GRACE: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_millis(10);
 const CHAT_ENDINGS: [&str; 5] =
     ["/chat/completions", "/responses", "/messages", ":generateContent", ":streamGenerateContent"];
@@ -100,6 +104,8 @@ pub fn openai_route(env: &Env) -> Result<Route> {
 pub struct Seen {
     pub model: Option<String>,
     pub route: Route,
+    /// 0 if no reply came.
+    pub status: u16,
     pub latency: Duration,
     pub exchange: Result<Exchange, Reason>,
 }
@@ -122,14 +128,32 @@ fn read(call: &proxy::Call, route: Route) -> Seen {
         model.map(|id| ModelName { id: id.to_owned(), route: (route == Route::Local).then_some(route) }.to_string());
     Seen {
         route,
+        status: call.status,
         latency: call.latency,
         model: model.map(str::to_owned),
         exchange: exchange.map(|exchange| Exchange { model: in_case, ..exchange }),
     }
 }
 
+/// Where the command's standard output goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Output {
+    Stdout,
+    /// Stdout is kept for our own result.
+    Stderr,
+    /// Inside another program, which gets none of it.
+    Nowhere,
+}
+
 /// Gives the command's exit code. `on_call` runs on a thread of its own, so nothing that it does can delay the app.
-pub fn run(command: &[OsString], folder: &Path, env: &Env, mut on_call: impl FnMut(Seen) + Send) -> Result<u8> {
+pub fn run(
+    command: &[OsString],
+    folder: &Path,
+    output: Output,
+    env: &Env,
+    stop: &Stop,
+    mut on_call: impl FnMut(Seen) + Send,
+) -> Result<u8> {
     let upstreams = Upstream::all(env)?;
     let (sender, calls) = mpsc::channel::<proxy::Call>();
     let routes: Vec<_> = upstreams.iter().map(|upstream| upstream.route).collect();
@@ -139,8 +163,10 @@ pub fn run(command: &[OsString], folder: &Path, env: &Env, mut on_call: impl FnM
             let unavailable = |error| Error::unavailable(format!("cannot listen on loopback: {error}"));
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(unavailable)?;
             let address = listener.local_addr().map_err(unavailable)?;
-            let mut child = Command::new(&command[0]);
-            child.args(&command[1..]).current_dir(folder);
+            // Windows starts `npm` only as `npm.cmd`.
+            let program = which::which_in(&command[0], env.get("PATH").or(env.get("Path")), folder);
+            let mut child = Command::new(program.map_or(command[0].clone(), Into::into));
+            child.args(&command[1..]).current_dir(folder).envs(env.all());
             for upstream in upstreams.iter() {
                 child
                     .envs(upstream.variables.iter().map(|name| (name, format!("http://{address}{}", upstream.prefix))));
@@ -151,12 +177,12 @@ pub fn run(command: &[OsString], folder: &Path, env: &Env, mut on_call: impl FnM
                 .map_or("127.0.0.1".to_owned(), |(_, hosts)| format!("{hosts},127.0.0.1"));
             child.envs([("NO_PROXY", &direct), ("no_proxy", &direct)]);
             tokio::spawn(proxy::serve(listener, upstreams, sender));
-            wait_for(child).await
+            wait_for(child, output, stop).await
         })
     })
 }
 
-async fn wait_for(mut command: Command) -> Result<u8> {
+async fn wait_for(mut command: Command, output: Output, stop: &Stop) -> Result<u8> {
     let program = command.get_program().to_string_lossy().into_owned();
     let failed = |error| {
         Error::usage(format!("cannot run {program}: {error}"))
@@ -170,8 +196,13 @@ async fn wait_for(mut command: Command) -> Result<u8> {
         command.stdout(io::stdout().as_fd().try_clone_to_owned().map_err(failed)?);
         command.stderr(io::stderr().as_fd().try_clone_to_owned().map_err(failed)?);
     }
+    match output {
+        Output::Stdout => &mut command,
+        Output::Stderr => command.stdout(std::io::stderr()),
+        Output::Nowhere => command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()),
+    };
     let mut child = command.spawn().map_err(failed)?;
-    let (mut stop, mut is_stopping) = (std::pin::pin!(told_to_stop()), false);
+    let (mut stop, mut is_stopping) = (std::pin::pin!(stop.wait(GRACE)), false);
     loop {
         tokio::select! {
             () = &mut stop, if !is_stopping => {
@@ -182,21 +213,6 @@ async fn wait_for(mut command: Command) -> Result<u8> {
                 return Ok(exit_code(status));
             },
         }
-    }
-}
-
-/// A terminal's Ctrl-C reaches the command too, so it gets a moment to end by itself. What was recorded is saved either way.
-async fn told_to_stop() {
-    const GRACE: Duration = Duration::from_secs(3);
-    #[cfg(unix)]
-    let terminated =
-        async { tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()).ok()?.recv().await };
-    #[cfg(not(unix))]
-    let terminated = std::future::pending::<Option<()>>();
-    tokio::select! {
-        Ok(()) = tokio::signal::ctrl_c() => tokio::time::sleep(GRACE).await,
-        Some(()) = terminated => {}
-        else => std::future::pending().await,
     }
 }
 

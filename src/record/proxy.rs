@@ -30,6 +30,8 @@ pub struct Call {
     /// Without its query, which may hold a key.
     pub path: String,
     pub request: Bytes,
+    /// 0 if no reply came.
+    pub status: u16,
     pub is_success: bool,
     pub response: Vec<u8>,
     pub latency: Duration,
@@ -114,6 +116,7 @@ async fn forward(
         .body(body);
     let mut response: Response<reqwest::Body> =
         sent.send().await.map_err(|error| unreachable(net::cause(error)))?.into();
+    copy.call.status = response.status().as_u16();
     copy.call.is_success = response.status().is_success();
     [header::CONNECTION, header::TRANSFER_ENCODING].iter().for_each(|name| drop(response.headers_mut().remove(name)));
     *response.version_mut() = head.version;

@@ -22,6 +22,7 @@ pub use parameters::{
     Effect, ParameterRules, Passed, ResponsesApi, budget_for, canonical_parameter, effort_for, same_setting,
 };
 pub use resolve::{Deployment, Resolved};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use snapshot::{Confidence, Event, EventType, Floor, Limit, Listing, Model, ModelKind, Precision, Snapshot};
 
@@ -31,7 +32,7 @@ const BUNDLED: &str = include_str!("../../registry/snapshot.json");
 /// Older data still answers, with a warning.
 const FRESH_DAYS: i64 = 7;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Origin {
     Remote,
@@ -40,8 +41,9 @@ pub enum Origin {
 }
 
 /// The date and origin of the data behind a result.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Provenance {
+    #[schemars(with = "String")]
     pub generated_at: Timestamp,
     pub age_days: i64,
     pub source: Origin,

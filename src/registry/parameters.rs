@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
@@ -10,7 +11,7 @@ use serde_with::skip_serializing_none;
 /// Parameters go by the names that [`canonical_parameter`] gives. Three names stand for a way of calling:
 /// `thinking_budget`, `prefill` and `forced_tool_choice`.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ParameterRules {
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -34,7 +35,7 @@ pub struct ParameterRules {
 }
 
 /// When OpenAI's Chat API will not do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ResponsesApi {
     Always,

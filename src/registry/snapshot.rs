@@ -3,6 +3,7 @@
 //! In `Event`, `Model` and `Floor` the model ID and the route come first, because `layer` indexes rows by them.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -19,7 +20,7 @@ pub struct Snapshot {
     pub floors: Vec<Floor>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EventType {
     Retirement,
@@ -40,7 +41,7 @@ impl EventType {
 
 serde_plain::derive_display_from_serialize!(EventType);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Precision {
     Exact,
@@ -48,7 +49,7 @@ pub enum Precision {
     Estimated,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Confidence {
     Low,
@@ -58,23 +59,26 @@ pub enum Confidence {
 
 serde_plain::derive_display_from_serialize!(Confidence);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RegionDate {
     pub regions: Vec<String>,
+    #[schemars(with = "String")]
     pub effective: Date,
 }
 
 /// Another date that a source gave for the same event.
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Conflict {
     pub via: String,
+    #[schemars(with = "Option<String>")]
     pub as_of: Option<Date>,
+    #[schemars(with = "Option<String>")]
     pub effective: Option<Date>,
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     pub model: String,
     pub route: Route,
@@ -83,6 +87,7 @@ pub struct Event {
     pub kind: EventType,
     pub provider: String,
     pub to: Option<String>,
+    #[schemars(with = "Option<String>")]
     pub effective: Option<Date>,
     pub date_precision: Option<Precision>,
     pub billing: Option<String>,
@@ -93,7 +98,9 @@ pub struct Event {
     pub region_schedule: Vec<RegionDate>,
     pub source: String,
     pub confidence: Confidence,
+    #[schemars(with = "String")]
     pub first_seen: Date,
+    #[schemars(with = "String")]
     pub last_verified: Date,
     pub report_url: Option<String>,
     pub notes: Option<String>,
@@ -103,9 +110,10 @@ pub struct Event {
 
 /// What we know of an event beyond the published format.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct EventDetail {
+    #[schemars(with = "Option<String>")]
     pub announced: Option<Date>,
     /// Azure's model version, and its stage of life there.
     pub version: Option<String>,
@@ -171,7 +179,7 @@ impl Event {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Listing {
     Active,
@@ -181,7 +189,7 @@ pub enum Listing {
     Unknown,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ModelKind {
     #[default]
@@ -199,7 +207,7 @@ pub enum ModelKind {
 serde_plain::derive_display_from_serialize!(ModelKind);
 
 /// Tokens. An `output` of 0 means that it is not known.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Limit {
     pub context: u64,
     #[serde(default)]
@@ -207,7 +215,7 @@ pub struct Limit {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Model {
     pub id: String,
     pub route: Route,

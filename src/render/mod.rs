@@ -2,13 +2,14 @@
 //!
 //! Most outcomes are described once, as a [`Page`], which then prints itself for a terminal, as Markdown or as HTML.
 
+mod bump;
 mod cases;
-mod changes;
 mod comparison;
 mod figures;
 mod judge;
 mod junit;
 mod page;
+mod registry_build;
 mod report;
 mod sarif;
 mod scorecard;
@@ -20,14 +21,16 @@ pub use page::clean;
 use page::{Page, Tone};
 
 use crate::{
-    domain::{Error, ErrorKind, Route, date},
-    ops::{Outcome, judge::Unlabelled},
+    domain::{Error, ErrorKind, Location, Route, date},
+    ops::{Outcome, bump::Bumped, judge::Unlabelled},
     project::to_json,
     registry::{Origin, Provenance},
     trial::Quote,
 };
+use schemars::JsonSchema;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum Format {
     #[default]
     Text,
@@ -72,10 +75,53 @@ fn page(outcome: &Outcome, is_private: bool) -> Page {
         Outcome::Compared(compared) => comparison::page(&mut page, compared),
         Outcome::Labelled(labelled) => judge::labelled(&mut page, labelled),
         Outcome::Calibrated(calibrated) => judge::calibrated(&mut page, calibrated, is_private),
-        Outcome::Bump(bumped) => changes::bump(&mut page, bumped),
-        Outcome::RegistryBuild(built) => changes::registry_build(&mut page, built),
+        Outcome::Bump(bumped) => bump::bump(&mut page, bumped),
+        Outcome::Migrate(migrated) => bump::migrate(&mut page, migrated, is_private),
+        Outcome::RegistryBuild(built) => registry_build::page(&mut page, built),
     }
     page
+}
+
+/// Without colours or excerpts, for a caller that is no terminal.
+pub fn plain(result: &Outcome, format: Format) -> String {
+    let text = outcome(result, format, false);
+    if format == Format::Text { without_colours(&text) } else { text }
+}
+
+pub fn without_colours(text: &str) -> String {
+    anstream::adapter::strip_str(text).to_string()
+}
+
+pub struct Summary {
+    pub text: String,
+    pub markdown: String,
+}
+
+/// Several outcomes on one page, for a CI job.
+pub fn summary(title: &str, lines: impl Iterator<Item = String>, outcomes: &[Outcome]) -> Summary {
+    let mut whole = Page::default();
+    whole.heading(title);
+    lines.for_each(|line| whole.line(line));
+    for outcome in outcomes {
+        whole.gap();
+        whole.append(page(outcome, false));
+    }
+    Summary { text: without_colours(&whole.text()), markdown: whole.markdown(COMMENT_BYTES) }
+}
+
+/// A command to GitHub's runner, on a line of its own.
+pub fn annotation(level: &str, message: &str, place: Option<&Location>) -> String {
+    let data = |text: &str| clean(text).replace('%', "%25");
+    let properties = place.map(|Location { file, line, column }| {
+        format!(" file={},line={line},col={column}", data(file).replace(':', "%3A").replace(',', "%2C"))
+    });
+    format!("::{level}{}::{}\n", properties.unwrap_or_default(), data(message))
+}
+
+pub fn pull_request(bumped: &Bumped) -> String {
+    let mut page = Page::default();
+    bump::description(&mut page, bumped);
+    page.markdown(COMMENT_BYTES)
 }
 
 pub fn unlabelled(item: &Unlabelled) -> String {

@@ -86,6 +86,14 @@ pub fn report(page: &mut Page, Reported { report, path, .. }: &Reported, is_priv
     }
 }
 
+/// The verdicts and their reasons, where a report is part of something larger.
+pub fn brief(page: &mut Page, Reported { report, path, .. }: &Reported, is_private: bool) {
+    comparison(page, report);
+    report.candidates.iter().for_each(|candidate| details(page, report, candidate, is_private));
+    page.gap();
+    path.iter().for_each(|path| page.line(format!("Saved {path}")));
+}
+
 /// The one line that a reader in a hurry needs.
 pub fn decision(page: &mut Page, report: &Report) {
     let current = &report.baseline_model;

@@ -1,5 +1,6 @@
 //! How often an answer that was right goes wrong, and the reverse. An average can stay level and hide both.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Round;
@@ -8,7 +9,7 @@ use crate::{
     stats::{Tally, clustered_interval, mean},
 };
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Flips {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -21,7 +22,7 @@ pub struct Flips {
     pub self_flip_rate: Option<f64>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct FlippedCase {
     pub case_id: String,

@@ -9,6 +9,7 @@ mod thresholds;
 use std::collections::BTreeSet;
 
 pub use flips::{FlippedCase, Flips};
+use schemars::JsonSchema;
 pub use scores::{Dimension, Score};
 use serde::{Deserialize, Serialize};
 pub use thresholds::{Decision, State, Threshold, check_names};
@@ -34,7 +35,7 @@ pub struct Round<'a> {
     pub is_complete: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Scorecard {
     /// Null if no threshold is set, or if one could not be measured and none was missed.

@@ -1,5 +1,6 @@
 //! A dimension's score: the mean, over the cases that check it, of the share of runs that pass those checks.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -10,7 +11,7 @@ use crate::{
     stats::{Tally, clustered_interval, mean},
 };
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Dimension {
     pub name: String,
@@ -21,7 +22,7 @@ pub struct Dimension {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Score {
     pub slice: Option<String>,

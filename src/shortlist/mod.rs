@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 
 pub use needs::Requirements;
 pub use policy::check as check_policy;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -33,7 +34,7 @@ pub struct Search<'a> {
     pub token_mix: Option<Usage>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     ProviderSuccessor,
@@ -43,7 +44,7 @@ pub enum Reason {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Entry {
     pub model: String,
     pub provider: String,
@@ -56,8 +57,10 @@ pub struct Entry {
     /// As a share of today's cost: on the measured token mix, or else on output price.
     #[serialize_always]
     pub estimated_cost_change: Option<f64>,
+    #[schemars(with = "Option<String>")]
     pub ends: Option<Date>,
     /// The provider has promised to serve it until then.
+    #[schemars(with = "Option<String>")]
     pub not_before: Option<Date>,
     pub lifetime: String,
     pub code_changes: Vec<String>,
@@ -68,7 +71,7 @@ pub struct Entry {
     pub release_date: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Rejection {
     pub model: String,
     pub route: Route,

@@ -1,5 +1,6 @@
 //! What the call sites and cases need of a model.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -18,7 +19,7 @@ const PART_TYPES: [(&str, &[&str]); 3] = [
     ("PDFs", &["\"application/pdf\"", "\"input_file\"", "\"type\":\"document\""]),
 ];
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Requirements {
     pub kind: ModelKind,
     pub tools: bool,

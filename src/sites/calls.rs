@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{
-    Argument, CallSite, Occurrence, Unresolved,
+    Argument, CallSite, Occurrence, Unresolved, bodies,
     client::Client,
     facts::{Key, Kind},
     lang::Language,
@@ -49,6 +49,8 @@ struct Models {
     is_open: bool,
     /// The model is an object that another call made, and that call reports its own problems.
     client_of_object: Option<Client>,
+    /// Those in a body that is written as a string.
+    parameters: Vec<Argument>,
 }
 
 impl CallFinder<'_> {
@@ -117,8 +119,10 @@ impl CallFinder<'_> {
         }
         let client = models.client_of_object.take().unwrap_or_else(|| clients[0].clone());
         let is_local = client.host == Some(Host::Route(Route::Local));
+        let mut site = self.site(call, callee, &client, &arguments, is_sdk);
+        site.arguments.extend(models.parameters);
         Some(FoundCall {
-            site: self.site(call, callee, &client, &arguments, is_sdk),
+            site,
             occurrences: models.occurrences,
             inputs: models.inputs,
             unresolved: unresolved
@@ -206,6 +210,9 @@ impl CallFinder<'_> {
                     .and_then(|(_, rest)| rest.trim_start().strip_prefix(':')?.trim_start().strip_prefix('"'));
                 if let Some(rest) = after_key {
                     let start = body.value.len() - rest.len();
+                    models.parameters.extend(
+                        body.origin(start..start + 1).iter().flat_map(|(literal, ..)| bodies::parameters(literal)),
+                    );
                     self.add_text(&body.slice(start..start + rest.find('"').unwrap_or(0)), clients, true, models);
                 }
             }
@@ -305,6 +312,16 @@ impl CallFinder<'_> {
                 value: if is_wanted { self.resolver.json(&given.value) } else { Value::Null },
                 location: given.value.source.location(given.span.start),
                 span: given.span,
+                value_span: given.value.span(),
+                form: given.form,
+                group: given.group,
+                listed_with: given
+                    .holder
+                    .iter()
+                    .filter(|_| self.reads_prompts)
+                    .flat_map(Ref::entries)
+                    .map(|entry| entry.span)
+                    .collect(),
             }
         });
         let described = described.collect();
@@ -317,6 +334,7 @@ impl CallFinder<'_> {
             route: client.host.and_then(Host::route),
             region: client.region.clone(),
             models: Vec::new(),
+            ids_at: Vec::new(),
             arguments: described,
             has_hidden_arguments: !arguments.hidden.is_empty(),
             is_sdk,

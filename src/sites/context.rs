@@ -8,7 +8,7 @@ use super::{
     Occurrence, Role,
     facts::{Entry, Facts, Key, Kind, NodeId},
     lang::{FileKind, Language},
-    occurrence::{ALIAS_REASON, MOST_MODELS_USED, Reading},
+    occurrence::{self, ALIAS_REASON, MOST_MODELS_USED, Reading},
     prefilter::Hit,
     resolve::Input,
     sdk::{self, Host},
@@ -21,8 +21,7 @@ use crate::{
     registry::{Registry, ids},
 };
 
-const TEST_REASON: &str = "a test or a fixture";
-const CHECKLIST_REASON: &str = "a list that is checked against";
+const TEST_REASON: &str = occurrence::TEST;
 /// Keys whose value is for people to read.
 const PROSE_KEYS: &[&str] = &[
     "testid",
@@ -279,10 +278,10 @@ impl Context<'_> {
 
         let (role, reason) = match (setting, whole) {
             (None, _) => {
-                (Role::Mention, if place.is_some() { "part of a longer text" } else { "a comment, a key or prose" })
+                (Role::Mention, if place.is_some() { "part of a longer text" } else { occurrence::KEY_OR_PROSE })
             }
             (Some(_), Some(place)) => self.role(place, id, is_expected),
-            (Some(name), None) if has_word(name, &CHECKLIST_WORDS) => (Role::Mention, CHECKLIST_REASON),
+            (Some(name), None) if has_word(name, &CHECKLIST_WORDS) => (Role::Mention, occurrence::CHECKED_LIST),
             (Some(_), None) if is_expected || self.source.text[hit.written.end as usize..].starts_with('}') => {
                 (Role::Use, "")
             }
@@ -353,7 +352,7 @@ impl Context<'_> {
             None => siblings.iter().take(40).any(|entry| self.is_price(entry)),
         } || has_word(file_name, &PRICE_WORDS) && !is_expected;
         let mention = match () {
-            _ if place.is_compared || place.name == "value" && owner == "assert" => "a comparison",
+            _ if place.is_compared || place.name == "value" && owner == "assert" => occurrence::COMPARISON,
             _ if place.call.is_some_and(|(function, _)| sdk::only_reads_name(function)) => "only read, never called",
             _ if place.name == "model_name" && sibling_names().any(|name| name == "litellm_params") => ALIAS_REASON,
             _ if ["fallbacks", "model_group_alias", "model_info"].iter().any(|key| place.is_under(self.facts, key))
@@ -364,14 +363,14 @@ impl Context<'_> {
             _ if place.is_under(self.facts, "litellm_params") => return (Role::Use, ""),
             _ if is_prose_key || ids::is_closed(id) && ids::bare(id).starts_with(char::is_uppercase) => "a label",
             _ if matches!(place.name, "Resource" | "resources") && self.source.text.contains("bedrock:Invoke") => {
-                "an IAM policy"
+                occurrence::IAM_POLICY
             }
             _ if ["example", "examples"].iter().any(|key| place.is_under(self.facts, key)) => "an example",
-            _ if is_price_row || has_word(owner, &PRICE_WORDS) => "a price table",
+            _ if is_price_row || has_word(owner, &PRICE_WORDS) => occurrence::PRICE_TABLE,
             _ if place.list.is_some()
                 && (has_word(place.name, &CHECKLIST_WORDS) || self.searched.contains(place.name)) =>
             {
-                CHECKLIST_REASON
+                occurrence::CHECKED_LIST
             }
             _ if has_word(place.name, &["tokenizer", "tiktoken", "encoding", "prefix"]) => "only read, never called",
             _ if (file_name.ends_with(".jsonl")

@@ -128,6 +128,8 @@ pub struct Facts {
     bindings: FxHashMap<(ScopeId, Name), Vec<Binding>>,
     /// A method sees its class's members by name, as in Java, and not only through `self`.
     are_members_in_scope: bool,
+    /// How many syntax errors the parser got past.
+    pub faults: usize,
 }
 
 impl Facts {
@@ -223,6 +225,7 @@ impl Default for Builder {
             scopes: vec![Scope::default()],
             bindings: FxHashMap::default(),
             are_members_in_scope: false,
+            faults: 0,
         };
         Self { facts, scope: TOP, depth: 0, branches: 0 }
     }
@@ -275,6 +278,10 @@ impl Builder {
             if is_list { Kind::List(entries.iter().map(|entry| entry.value).collect()) } else { Kind::Object(entries) },
             span,
         )
+    }
+
+    pub fn add_faults(&mut self, count: usize) {
+        self.facts.faults += count;
     }
 
     pub fn keep_members_in_scope(&mut self) {

@@ -80,6 +80,7 @@ pub fn link(mut calls: Vec<FoundCall>, mut loose: Vec<Occurrence>, registry: &Re
         }
         scan.unresolved.extend(unresolved.filter(|unresolved| unresolved.is_certain || occurrences.is_empty()));
         let sent = occurrences.iter().filter(|occurrence| !occurrence.is_ignored && occurrence.reason != ALIAS_REASON);
+        site.ids_at = sent.clone().map(|sent| sent.location.clone()).collect();
         let models: BTreeSet<_> = sent.map(|sent| CalledModel { id: sent.model.clone(), route: sent.route }).collect();
         site.models = models.into_iter().collect();
         // An unknown function says less about an ID than its surroundings do.

@@ -3,6 +3,7 @@
 //! `walk` lists the files, `prefilter` picks those worth parsing, and `lang` lowers each to `facts`.
 //! Above the parsers, `calls` follows each request to its ID, `context` judges the other IDs, and `link` joins files.
 
+mod bodies;
 mod calls;
 mod client;
 mod constants;
@@ -32,22 +33,28 @@ use std::{
 use crate::domain::words::squashed;
 use calls::{CallFinder, FoundCall};
 use constants::Constants;
-use lang::Language;
-pub use lang::{FileKind, is_env_file};
+use schemars::JsonSchema;
+
+pub use lang::{FileKind, Language, is_env_file, python_import_place};
 use modules::Modules;
-pub use occurrence::{Excerpt, Occurrence, Role};
+pub use occurrence::{
+    CHECKED_LIST, COMPARISON, Excerpt, IAM_POLICY, KEY_OR_PROSE, Occurrence, PRICE_TABLE, Role, TEST,
+};
 use prefilter::Prefilter;
 use rayon::prelude::*;
 use resolve::Resolver;
+pub use sdk::prefix_for;
 use serde::Serialize;
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 use source::Source;
-pub use values::is_placeholder;
+pub use spelling::ids_in;
+pub use values::{Form, is_placeholder};
 pub use walk::LeftOut;
 
 use crate::{
     domain::{Error, Location, Result, Route, Span},
+    net::Stop,
     project::Project,
     registry::{Passed, Registry, canonical_parameter},
 };
@@ -69,7 +76,7 @@ pub struct Scan {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct CallSite {
     #[serde(flatten)]
     pub location: Location,
@@ -80,6 +87,9 @@ pub struct CallSite {
     pub route: Option<Route>,
     pub region: Option<String>,
     pub models: Vec<CalledModel>,
+    /// Where each of those is written.
+    #[serde(skip)]
+    pub ids_at: Vec<Location>,
     pub arguments: Vec<Argument>,
     /// What the repo's tests give for its run-time values. Empty unless prompts were asked for.
     #[serde(skip)]
@@ -93,7 +103,7 @@ pub struct CallSite {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub struct CalledModel {
     pub id: String,
     pub route: Option<Route>,
@@ -106,8 +116,17 @@ pub struct Argument {
     /// What is known only at run time reads `{{name}}`. Null unless it is a model parameter or prompts were asked for.
     pub value: Value,
     pub location: Location,
+    /// Name and value together.
     pub span: Span,
+    pub value_span: Span,
+    pub form: Form,
+    /// The position of the argument that it stands inside, such as `config`.
+    pub group: Option<usize>,
+    /// Every entry of its call or object, itself included. Empty unless prompts were asked for.
+    pub listed_with: Vec<Span>,
 }
+
+crate::domain::schema::described_as!(Argument, {"type": "string"});
 
 impl Serialize for Argument {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
@@ -116,7 +135,7 @@ impl Serialize for Argument {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Unresolved {
     #[serde(flatten)]
     pub location: Location,
@@ -129,7 +148,7 @@ pub struct Unresolved {
     is_certain: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub struct Skipped {
     pub file: String,
     pub reason: String,
@@ -155,7 +174,10 @@ impl CallSite {
 
     /// An official SDK or plain HTTP. Frameworks rename and drop parameters on the way.
     pub fn sends_arguments_as_written(&self) -> bool {
-        self.is_sdk && !sdk::takes_prefix(self.client.trim_start_matches('@')) && !sdk::takes_prefix(&self.client)
+        self.is_sdk
+            && !sdk::takes_prefix(self.client.trim_start_matches('@'))
+            && !sdk::takes_prefix(&self.client)
+            && !sdk::is_provider_package(&self.client)
     }
 
     pub fn calls(&self, id: &str, route: Route) -> bool {
@@ -200,7 +222,7 @@ struct Scanner<'a> {
     depth: Depth,
 }
 
-pub fn scan(project: &Project, registry: &Registry, depth: Depth) -> Result<Scan> {
+pub fn scan(project: &Project, registry: &Registry, depth: Depth, stop: &Stop) -> Result<Scan> {
     let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
     let pool = pool.map_err(|error| Error::unavailable(format!("cannot start the scan's threads: {error}")))?;
     let (walk::Listing { files, skipped, left_out }, prefilter) =
@@ -215,11 +237,13 @@ pub fn scan(project: &Project, registry: &Registry, depth: Depth) -> Result<Scan
     };
     // One file that trips a parser must not cost the answer for all the others.
     let examine = |buffer: &mut Vec<u8>, file: &walk::File| {
+        stop.check().map_err(|stopped| stopped.message)?;
         catch_unwind(AssertUnwindSafe(|| scanner.examine(file, buffer)))
             .unwrap_or_else(|_| Err("the parser failed on it".to_owned()))
     };
     let results: Vec<_> = pool.install(|| files.par_iter().with_max_len(16).map_init(Vec::new, examine).collect());
 
+    stop.check()?;
     let mut scan = Scan { skipped, left_out, ..Scan::default() };
     let (mut calls, mut loose) = (Vec::new(), Vec::new());
     for (file, result) in files.iter().zip(results) {
@@ -260,6 +284,13 @@ impl<'a> Scanner<'a> {
         loose.iter_mut().for_each(|occurrence| occurrence.git_ignored = file.is_git_ignored);
         Ok(Found { calls: finder.calls_in(&source), loose, unresolved: calls::actions_without_model(&source) })
     }
+}
+
+fn with_parser_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        thread.expect("the scan could start such a thread").join().expect("the scan has parsed the like")
+    })
 }
 
 fn is_minified(path: &str, text: &str) -> bool {

@@ -1,5 +1,6 @@
 //! One place where a model's ID is written, and what it is there for.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -27,7 +28,7 @@ pub struct Excerpt {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Occurrence {
     pub model: String,
     #[serde(flatten)]
@@ -84,6 +85,14 @@ pub struct Reading<'a> {
 
 /// More models than this in one place are a catalogue.
 pub const MOST_MODELS_USED: usize = 8;
+// Reasons for a mention that `bump` acts on.
+pub const COMPARISON: &str = "a comparison";
+pub const CHECKED_LIST: &str = "a list that is checked against";
+pub const KEY_OR_PROSE: &str = "a comment, a key or prose";
+pub const PRICE_TABLE: &str = "a price table";
+pub const IAM_POLICY: &str = "an IAM policy";
+pub const TEST: &str = "a test or a fixture";
+
 pub const ALIAS_REASON: &str = "a LiteLLM alias";
 
 impl Occurrence {

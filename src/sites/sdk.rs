@@ -169,6 +169,23 @@ pub fn prefix_host(prefix: &str, separator: char) -> Option<Host> {
     }
 }
 
+/// The prefix by which LiteLLM (`/`), or LangChain and Pydantic AI alike (`:`), reach a route.
+pub fn prefix_for(route: Route, separator: char) -> Option<&'static str> {
+    Some(match (route, separator) {
+        (Route::OpenAi | Route::Anthropic | Route::DeepSeek, _) => route.maker()?,
+        (Route::Groq, _) => "groq",
+        (Route::AiStudio, '/') => "gemini",
+        (Route::Vertex, '/') => "vertex_ai",
+        (Route::Bedrock, '/') => "bedrock",
+        (Route::Mistral, '/') => "mistral",
+        (Route::Xai, '/') => "xai",
+        (Route::Cohere, '/') => "cohere_chat",
+        (Route::Together, '/') => "together_ai",
+        (Route::OpenRouter, '/') => "openrouter",
+        _ => return None,
+    })
+}
+
 /// What may stand between a route prefix and the ID.
 pub const API_MODES: [&str; 10] =
     ["converse", "invoke", "chat", "messages", "responses", "completion", "embedding", "embeddings", "models", "image"];

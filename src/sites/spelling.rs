@@ -71,6 +71,15 @@ pub fn read(text: &str, reader: Reader, registry: &Registry) -> Option<Spelled> 
     Some(spelled)
 }
 
+/// The IDs in a line of any language, for a diff, which cannot be parsed.
+pub fn ids_in<'t>(line: &'t str, registry: &Registry) -> Vec<&'t str> {
+    let words = line
+        .split(|c: char| !c.is_ascii() || !ModelName::is_id_byte(c as u8))
+        .filter(|word| word.contains(['-', '/']) || word.len() == 2);
+    let ids = words.filter_map(|word| Some(&word[read(word, Reader::default(), registry)?.id]));
+    ids.filter(|id| likeness(id, registry) > Likeness::None).collect()
+}
+
 fn host_by_shape(id: &str, registry: &Registry) -> Option<Host> {
     let is_bedrock = !id.contains('/') && !id.starts_with("ft:") && !id.contains(".ft-") && ids::bare(id) != id;
     // Ollama's tags: `llama3.1:8b`.

@@ -75,6 +75,22 @@ pub struct Given {
     pub value: Ref,
     /// Name and value together, in the value's file.
     pub span: Span,
+    pub form: Form,
+    /// The call or object that lists it.
+    pub holder: Option<Ref>,
+    /// The position of the argument that it stands inside.
+    pub group: Option<usize>,
+}
+
+/// How an argument is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// Between commas, in a call or an object.
+    Entry,
+    /// `.temperature(0.2)`, from the end of the step before it.
+    Step,
+    /// `params["temperature"] = 0.2`. Its span is the value's.
+    Assignment,
 }
 
 #[derive(Default)]
@@ -242,13 +258,28 @@ impl Resolver<'_> {
         for entry in node.entries() {
             let value = node.at(entry.value);
             match &entry.key {
-                Key::Named(name) => {
-                    self.add(Given { name: name.clone(), value, span: entry.span }, follows_names, into)
-                }
+                Key::Named(name) => self.add(
+                    Given {
+                        name: name.clone(),
+                        value,
+                        span: entry.span,
+                        form: Form::Entry,
+                        holder: Some(node.clone()),
+                        group: None,
+                    },
+                    follows_names,
+                    into,
+                ),
                 Key::Spread if follows_names => self.spread(&value, true, into),
                 Key::Positional if matches!(value.kind(), Kind::Object(_)) => self.collect(&value, follows_names, into),
                 // Go's `WithModel("…")`.
-                Key::Positional if value.method().starts_with("With") => into.given.extend(setting(&value)),
+                Key::Positional if value.method().starts_with("With") => {
+                    into.given.extend(setting(&value).map(|given| Given {
+                        form: Form::Entry,
+                        holder: Some(node.clone()),
+                        ..given
+                    }))
+                }
                 Key::Positional if follows_names => self.spread(&value, node.entries().len() == 1, into),
                 Key::Spread | Key::Positional => {}
             }
@@ -260,7 +291,9 @@ impl Resolver<'_> {
         let is_group = sdk::groups_arguments(&given.name);
         into.given.push(given);
         if is_group && follows_names {
+            let group = into.given.len() - 1;
             self.spread(&value, true, into);
+            into.given[group + 1..].iter_mut().for_each(|inner| inner.group = inner.group.or(Some(group)));
         }
     }
 
@@ -291,7 +324,14 @@ impl Resolver<'_> {
         if let Kind::Name(variable, scope) = value.kind() {
             for name in sdk::ASSIGNED_ARGUMENTS {
                 for id in value.source.facts.lookup(*scope, &field_of(variable, name), value.span().start) {
-                    into.given.push(Given { name: name.into(), value: value.at(id), span: value.at(id).span() });
+                    into.given.push(Given {
+                        name: name.into(),
+                        value: value.at(id),
+                        span: value.at(id).span(),
+                        form: Form::Assignment,
+                        holder: None,
+                        group: None,
+                    });
                 }
             }
         }
@@ -393,7 +433,14 @@ fn setting(call: &Ref) -> Option<Given> {
         .receiver()
         .filter(|_| !call.method().starts_with("With"))
         .map_or(call.span().start, |receiver| receiver.span().end);
-    Some(Given { name: sdk::setter_name(call.method()).into(), value, span: Span { start, end: call.span().end } })
+    Some(Given {
+        name: sdk::setter_name(call.method()).into(),
+        value,
+        span: Span { start, end: call.span().end },
+        form: Form::Step,
+        holder: None,
+        group: None,
+    })
 }
 
 /// Every call of the chain that `call` is part of, as in `builder().model(…).temperature(…)`.

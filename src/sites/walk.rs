@@ -10,6 +10,7 @@ use std::{
 };
 
 use ignore::{DirEntry, WalkBuilder, WalkState};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Skipped, lang::is_env_file};
@@ -67,7 +68,7 @@ pub struct Listing {
 }
 
 /// How many files and folders a scan did not look into, by cause. A folder counts once.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
 pub struct LeftOut {
     pub excluded: usize,
     pub git_ignored: usize,

@@ -33,11 +33,13 @@ use crate::{
     project::{Project, ledger::Ledger, thresholds::Thresholds, variant::Variant},
     providers::{Answer, Limits, Request, Target},
 };
+use schemars::JsonSchema;
 
 /// Position of the current model among a trial's models. The candidates follow it.
 const CURRENT: usize = 0;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum Sampling {
     /// Two runs of the current model, and more only where there is doubt
     #[default]
@@ -46,6 +48,7 @@ pub enum Sampling {
     Fixed,
     /// One run of the current model, which is a live reply
     #[value(skip)]
+    #[serde(skip)]
     Live,
 }
 
@@ -94,11 +97,12 @@ pub struct Trial {
     calls_before: usize,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, JsonSchema)]
 pub struct Progress {
     pub finished: usize,
     /// Grows as the method asks for more.
     pub planned: usize,
+    /// In US dollars.
     pub spent: Usd,
 }
 

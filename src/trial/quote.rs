@@ -1,5 +1,6 @@
 //! What a trial may cost, who will see it, and what weakens it.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -15,7 +16,7 @@ use crate::{
 const JUDGE_TOKENS_PER_REPLY_TOKEN: u64 = 2;
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Quote {
     pub models: Vec<QuotedModel>,
     pub cases: usize,
@@ -32,7 +33,7 @@ pub struct Quote {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct QuotedModel {
     pub model: String,
     pub route: Route,

@@ -1,5 +1,6 @@
 //! A saved result. Version 2 has every key of version 1, so one set of types reads both.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
@@ -17,7 +18,7 @@ pub const SCHEMA: &str = "swapcheck.report/v2";
 const READABLE_SCHEMAS: [&str; 2] = ["swapcheck.report/v1", SCHEMA];
 pub const MAX_BYTES: u64 = 512 << 20;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Verdict {
     NoChangeDetected,
@@ -30,7 +31,7 @@ pub enum Verdict {
 serde_plain::derive_display_from_serialize!(Verdict);
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Report {
     pub schema: String,
@@ -72,7 +73,7 @@ pub struct Report {
     pub runs: Vec<Run>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct CaseOrigins {
     pub team: usize,
@@ -81,7 +82,7 @@ pub struct CaseOrigins {
     pub generated: usize,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Noise {
     /// The share of cases in which two halves of the current model's own runs disagree.
@@ -91,7 +92,7 @@ pub struct Noise {
 
 /// One model's first round.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Measurement {
     pub pass_rate: Option<f64>,
@@ -116,7 +117,7 @@ pub struct Measurement {
 }
 
 /// Hashes of all but the model that a result depends on.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Versions {
     /// The system prompts, tools, response formats and parameters.
@@ -127,7 +128,7 @@ pub struct Versions {
     pub judge: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct JudgeUse {
     pub model: String,
@@ -137,7 +138,7 @@ pub struct JudgeUse {
 
 /// One model at one concurrency.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct LoadLevel {
     pub model: String,
@@ -153,7 +154,7 @@ pub struct LoadLevel {
     pub pass_rate: Option<f64>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct FailureGroup {
     pub cause: String,
@@ -162,7 +163,7 @@ pub struct FailureGroup {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Candidate {
     /// Its ID, or its name if it is a variant.
@@ -187,7 +188,7 @@ pub struct Candidate {
     pub cases: Vec<CaseResult>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct PassRates {
     pub baseline: f64,
@@ -197,7 +198,7 @@ pub struct PassRates {
     pub p_value: f64,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Shift {
     pub baseline: f64,
@@ -207,7 +208,7 @@ pub struct Shift {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct CaseResult {
     pub case_id: String,
@@ -225,7 +226,7 @@ pub struct CaseResult {
     pub fresh: Option<FreshRuns>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct FreshRuns {
     pub baseline_passes: usize,
@@ -235,7 +236,7 @@ pub struct FreshRuns {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Run {
     pub case_id: String,

@@ -165,6 +165,10 @@ impl<'t> Runner<'t> {
 
     pub fn tick(&self) {
         self.finished.set(self.finished.get() + 1);
+        self.report_progress();
+    }
+
+    fn report_progress(&self) {
         (self.on_progress)(Progress {
             finished: self.finished.get(),
             planned: self.slots.borrow().len() - self.reused.get() + self.unslotted.get(),
@@ -270,5 +274,12 @@ impl Run {
     /// It counts toward pass rates.
     pub fn is_graded(&self) -> bool {
         self.error.is_none() && !self.not_measured
+    }
+}
+
+impl Drop for Runner<'_> {
+    /// When a run is stopped, the calls that were in flight are charged last of all.
+    fn drop(&mut self) {
+        self.report_progress();
     }
 }

@@ -16,6 +16,7 @@ use crate::{
     registry::ids,
 };
 
+pub const DEFAULT_LIMIT: usize = 200;
 const DUPLICATE: Reason = "duplicates";
 const MOST_TEMPLATES_TRACKED: usize = 10_000;
 /// More kinds of short answer than this are not a set of labels.

@@ -19,11 +19,12 @@ use std::{
     sync::mpsc,
 };
 
-pub use collector::{Collector, Options};
+pub use collector::{Collector, DEFAULT_LIMIT, Options};
 pub use exchange::{Exchange, FAILED, NOT_A_CHAT, Reason, as_text};
 pub use logs::NO_APP_PROMPT;
 use rayon::prelude::*;
 use records::Record;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -38,7 +39,8 @@ const MOST_PROBLEMS_LISTED: usize = 20;
 const MAX_YAML_BYTES: u64 = 64 << 20;
 const BAD: Reason = "records that could not be read";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum Kind {
     Modelbump,
     Modelpin,
@@ -49,7 +51,7 @@ pub enum Kind {
 }
 
 /// A record that could not be read.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Problem {
     pub file: String,
     pub line: usize,

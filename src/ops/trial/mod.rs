@@ -4,11 +4,11 @@ mod models;
 
 use std::{cell::Cell, collections::BTreeSet, rc::Rc, time::Duration};
 
-pub(super) use models::Lineup;
+pub(super) use models::{Lineup, current as current_model};
 
 use super::{
     Context, Workspace,
-    paid::{Approved, Control, Paid},
+    paid::{self, Approved, Paid},
     report::Reported,
 };
 use crate::{
@@ -49,6 +49,8 @@ pub struct TrialRequest {
     pub refresh: bool,
     /// Concurrencies to measure.
     pub load: Vec<usize>,
+    /// A baseline is not named in the lock.
+    pub leaves_lock: bool,
 }
 
 impl TrialRequest {
@@ -70,6 +72,7 @@ pub struct Plan {
     baseline: Baseline,
     journal: Ledger,
     is_resumed: bool,
+    leaves_lock: bool,
     /// For the report to repeat.
     pub(super) limits: Vec<String>,
     quote: Quote,
@@ -90,7 +93,13 @@ pub(super) fn plan_in(
     request.limits(&workspace)?;
     require_cases(suite, &workspace.project.config.cases)?;
     let (id, route) = models::current(&workspace, suite, request)?;
-    let cases: Vec<_> = suite.accepted().filter(|case| case.is_for(&id, route)).cloned().collect();
+    let cases_for = |id: &str| suite.accepted().filter(|case| case.is_for(id, route)).cloned().collect::<Vec<_>>();
+    // After a bump, the cases name the model that is the candidate here.
+    let moved = request
+        .candidates
+        .iter()
+        .filter(|_| !suite.accepted().any(|case| case.model.is_some() && case.is_for(&id, route)));
+    let cases = moved.map(|name| cases_for(&name.id)).chain([cases_for(&id)]).max_by_key(Vec::len).unwrap_or_default();
     if cases.is_empty() {
         let named: BTreeSet<_> = suite.accepted().filter_map(|case| case.model.as_ref()).collect();
         let cure = format!("the cases are for {}; a case without `model` runs for any", words::list(named));
@@ -153,7 +162,17 @@ impl Plan {
         let mut quote = trial.quote();
         quote.notes.extend(note.into_iter().chain(workspace.provenance().warnings));
         let (context, limits) = (context.clone(), Vec::new());
-        Ok(Self { context, workspace, trial, baseline, journal, is_resumed: request.resume, limits, quote })
+        Ok(Self {
+            context,
+            workspace,
+            trial,
+            baseline,
+            journal,
+            is_resumed: request.resume,
+            leaves_lock: request.leaves_lock,
+            limits,
+            quote,
+        })
     }
 }
 
@@ -195,17 +214,17 @@ impl Paid for Plan {
         self.quote.max_calls == 0 && self.trial.is_baseline()
     }
 
-    fn run(self, _: Approved, control: Control) -> Result<Reported> {
-        let Plan { context, workspace, trial, mut baseline, journal, is_resumed, limits, .. } = self;
+    fn run(self, _: Approved, on_progress: &dyn Fn(Progress)) -> Result<Reported> {
+        let Plan { context, workspace, trial, mut baseline, journal, is_resumed, leaves_lock, limits, .. } = self;
         require_writable(&workspace)?;
         journal.claim(is_resumed)?;
         let spent = Cell::new(Usd::ZERO);
         let track = |progress: Progress| {
             spent.set(progress.spent);
-            (control.on_progress)(progress);
+            on_progress(progress);
         };
-        let mut report = control.drive(trial.run(&context.env, &journal, &track), || {
-            Error::interrupted(format!("stopped after spending {}, and the calls that were in flight", spent.get()))
+        let mut report = paid::drive(&context.stop, trial.run(&context.env, &journal, &track), || {
+            Error::interrupted(format!("stopped after spending at most {}", spent.get()))
                 .help("add --resume to go on without paying twice")
         })?;
         report.limits.extend(limits);
@@ -214,7 +233,10 @@ impl Paid for Plan {
         let is_sound = report.baseline.as_ref().is_some_and(|measured| measured.problem.is_none());
         let mut is_kept = !report.stopped_early;
         if is_baseline && is_sound && trial.store(&report, &mut baseline) {
-            let stored = save_baseline(&context, &workspace, &baseline, trial.current());
+            let stored = workspace.project.write(&baseline.path(), &context.env.mask(&to_json(&baseline)));
+            let stored = stored.and_then(|()| {
+                if leaves_lock { Ok(()) } else { name_in_lock(&context, &workspace, &baseline, trial.current()) }
+            });
             report
                 .limits
                 .extend(stored.as_ref().err().map(|error| format!("The baseline was not saved in full: {error}.")));
@@ -237,10 +259,9 @@ impl Paid for Plan {
     }
 }
 
-/// Writes it, and names it in the model's entry of the lock.
-fn save_baseline(context: &Context, workspace: &Workspace, baseline: &Baseline, target: &Target) -> Result<()> {
+fn name_in_lock(context: &Context, workspace: &Workspace, baseline: &Baseline, target: &Target) -> Result<()> {
     let project = &workspace.project;
-    project.write(&baseline.path(), &context.env.mask(&to_json(baseline)))?;
+
     if Lock::read(project)?.is_none() {
         super::scan::scan(context, true)?;
     }

@@ -50,6 +50,7 @@ impl Block {
             @match self {
                 Self::Gap => {}
                 Self::Line(text) => p { (clean(text)) },
+                Self::Link(label, url) => ul { (link(label, url)) },
                 Self::Heading(text) => h2 { (clean(text)) },
                 Self::Item(depth, text) => li.below[*depth > 0] { (clean(text)) },
                 Self::More(rest) => details.more { summary { (rest.len()) " more" } ul { @for item in rest { li { (clean(item)) } } } },
@@ -62,6 +63,10 @@ impl Block {
             }
         }
     }
+}
+
+fn link(label: &str, text: &str) -> Markup {
+    html! { li { (label) ": " @if is_link(text) { a href=(text) { (text) } } @else { (clean(text)) } } }
 }
 
 fn table(header: &[String], rows: &[Vec<Cell>]) -> Markup {
@@ -82,7 +87,7 @@ impl Diagnostic {
             ul {
                 @if let Some(place) = &self.place { li { "at " code { (clean(place)) } } }
                 @for (label, note) in &self.notes {
-                    li { (label) ": " @if is_link(note) { a href=(note) { (note) } } @else { (clean(note)) } }
+                    (link(label, note))
                 }
             }
         }

@@ -25,6 +25,10 @@ fn escape(text: &str) -> String {
     escaped
 }
 
+fn link(label: &str, text: &str) -> String {
+    format!("- {label}: {}", if is_link(text) { format!("<{text}>") } else { escape(text) })
+}
+
 /// A code block whose fence is longer than any run of backticks inside it.
 fn fenced(language: &str, text: &str) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
@@ -42,6 +46,7 @@ impl Page {
                 Block::Gap | Block::Figure(_) => continue,
                 Block::More(rest) => format!("- {}", left_out(rest)),
                 Block::Verbatim(text) => fenced("text", text),
+                Block::Link(label, url) => link(label, url),
                 Block::Line(line) => escape(line),
                 Block::Heading(heading) => format!("**{}**", escape(heading)),
                 Block::Item(depth, item) => format!("{}- {}", "  ".repeat(*depth), escape(item)),
@@ -51,8 +56,11 @@ impl Page {
                 Block::Diagnostic(diagnostic) => diagnostic.markdown(),
                 Block::Diff(diff) => fenced("diff", diff),
             };
-            let continues_list =
-                at > 0 && matches!((blocks[at - 1], block), (Block::Item(..), Block::Item(..) | Block::More(_)));
+            let continues_list = at > 0
+                && matches!(
+                    (blocks[at - 1], block),
+                    (Block::Item(..), Block::Item(..) | Block::More(_) | Block::Link(..))
+                );
             if text.len() + written.len() > max_bytes {
                 return text + "\nThe rest does not fit here. `--format html` or `--format json` shows it all.\n";
             }
@@ -84,7 +92,7 @@ impl Diagnostic {
             let _ = write!(text, "\n- at {}", escape(format!("{place} {remark}").trim_end()));
         }
         for (label, note) in &self.notes {
-            let _ = write!(text, "\n- {label}: {}", if is_link(note) { format!("<{note}>") } else { escape(note) });
+            let _ = write!(text, "\n{}", link(label, note));
         }
         text.trim_end().to_owned()
     }

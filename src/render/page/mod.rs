@@ -35,6 +35,8 @@ enum Block {
     Item(usize, String),
     Labelled(Tone, String, String),
     Command(String),
+    /// An item with a label, whose text may be a URL.
+    Link(&'static str, String),
     /// With no header, it is a plain list in columns.
     Table(Vec<String>, Vec<Vec<Cell>>),
     /// The rest of a list, which only HTML has room for.
@@ -151,6 +153,14 @@ impl Page {
             self.figure(maud::html! { h3 { (title) } });
             self.items(items, most);
         }
+    }
+
+    pub fn link(&mut self, label: &'static str, url: &str) {
+        self.0.push(Block::Link(label, url.to_owned()));
+    }
+
+    pub fn append(&mut self, other: Page) {
+        self.0.extend(other.0);
     }
 
     pub fn figure(&mut self, figure: Markup) {

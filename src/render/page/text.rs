@@ -32,6 +32,7 @@ impl Page {
             Block::Verbatim(text) => {
                 text.lines().map(|line| format!("  | {}", clean(line))).collect::<Vec<_>>().join("\n")
             }
+            Block::Link(label, url) => format!("  {label}: {}", clean(url)),
             Block::Line(text) => clean(text),
             Block::Heading(text) => paint(Style::new().bold(), text),
             Block::Item(depth, text) => "  ".repeat(depth + 1) + &clean(text),

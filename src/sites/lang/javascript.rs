@@ -20,6 +20,8 @@ pub fn lower(path: &str, text: &str, out: &mut Builder) -> Option<()> {
     dialects.into_iter().find_map(|dialect| {
         let allocator = Allocator::default();
         let parsed = Parser::new(&allocator, text, dialect).with_options(options).parse();
+        // A file that is left to the next parser counts as faulty, so that an edit which sends it there is noticed.
+        out.add_faults(parsed.diagnostics.len());
         (!parsed.panicked).then(|| Lowering { out }.visit_program(&parsed.program))
     })
 }

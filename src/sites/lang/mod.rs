@@ -11,6 +11,8 @@ mod settings;
 mod shell;
 mod tree;
 
+pub use python::import_place as python_import_place;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::facts::{Builder, Facts};
@@ -47,7 +49,7 @@ pub enum Language {
     Other,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum FileKind {
     Code,
@@ -138,8 +140,13 @@ impl Language {
         self.is_python() || self.is_javascript()
     }
 
+    /// How badly the text parses. An edit must not raise it.
+    pub fn faults(self, path: &str, text: &str) -> usize {
+        super::with_parser_stack(|| self.lower(path, text).map_or(usize::MAX, |facts| facts.faults))
+    }
+
     /// `None` if the text is too large or too deep to parse.
-    pub fn lower(self, path: &str, text: &str) -> Option<Facts> {
+    pub(super) fn lower(self, path: &str, text: &str) -> Option<Facts> {
         let mut out = Builder::default();
         match self {
             Self::Prose => embedded::front_matter(text, &mut out),
@@ -152,6 +159,7 @@ impl Language {
                 // What no parser accepts, such as a Helm template, is still read for its brackets and settings.
                 if self.parse(path, text, &mut out).is_none() {
                     out = Builder::default();
+                    out.add_faults(usize::from(u16::MAX));
                     generic::lower(text, &mut out);
                 }
             }

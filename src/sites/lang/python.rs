@@ -14,8 +14,25 @@ use crate::{
 pub fn lower(text: &str, out: &mut Builder) -> Option<()> {
     // A notebook's dialect, which is Python with `%` and `!` lines.
     let parsed = ruff_python_parser::parse_unchecked_source(text, ast::PySourceType::Ipynb);
+    out.add_faults(parsed.errors().len());
     Lowering { out }.visit_body(&parsed.syntax().body);
     Some(())
+}
+
+/// Where `import <module>` can go: after any docstring and `__future__` imports. `None` if it is there already.
+pub fn import_place(text: &str, module: &str) -> Option<usize> {
+    let parsed = ruff_python_parser::parse_unchecked_source(text, ast::PySourceType::Python);
+    let body = &parsed.syntax().body;
+    let binds = |name: &ast::Alias| name.asname.is_none() && name.name.split('.').next() == Some(module);
+    if body.iter().any(|statement| matches!(statement, Stmt::Import(import) if import.names.iter().any(binds))) {
+        return None;
+    }
+    let must_lead = |statement: &&Stmt| match statement {
+        Stmt::Expr(line) => line.value.is_string_literal_expr(),
+        Stmt::ImportFrom(import) => import.module.as_deref() == Some("__future__"),
+        _ => false,
+    };
+    Some(body.iter().find(|statement| !must_lead(statement)).map_or(text.len(), |first| first.start().into()))
 }
 
 struct Lowering<'o> {

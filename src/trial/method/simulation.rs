@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use futures_util::FutureExt;
 use rand::RngExt;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Comparison, Design, Draw, Drawn, Observation, Sampler};
@@ -68,7 +69,7 @@ impl Sampler for SimulatedModels {
 }
 
 /// The smallest drops in pass rate that a suite catches four times in five, if its cases nearly always pass.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Sensitivity {
     /// `None` if not even a drop to zero.
     pub one_case: Option<f64>,

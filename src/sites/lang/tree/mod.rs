@@ -25,6 +25,7 @@ pub fn lower(language: Language, text: &str, out: &mut Builder) -> Option<()> {
     };
     let tree = parse(&grammar.into(), text)?;
     out.keep_members_in_scope();
+    out.add_faults(usize::from(tree.root_node().has_error()));
     Lowering { language, text, out }.value(tree.root_node());
     Some(())
 }

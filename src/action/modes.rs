@@ -1,0 +1,179 @@
+//! The Action's modes. Each picks what to act on, and calls the operations that the command line does.
+
+use super::{
+    changes::{self, Changes},
+    event::Event,
+    inputs::Inputs,
+    workflow::Conclusion,
+};
+use crate::{
+    domain::{Error, ModelName, Result},
+    exposure::Item,
+    ops::{
+        self, Context, Outcome,
+        bump::{BumpRequest, EditOptions},
+        find::FindRequest,
+        migrate::must_move,
+        paid::{Approved, Paid},
+        scan::Watched,
+        trial::TrialRequest,
+    },
+    render,
+    trial::report::Verdict,
+};
+
+const MOST_SHORTLISTED: usize = 10;
+const MOST_BUMPED: usize = 20;
+
+pub fn scan_fork(context: &Context) -> Result<Conclusion> {
+    let scanned = ops::scan::scan(context, false)?;
+    let conclusion = Conclusion::new("FORK_SCAN_ONLY", &scanned.survey.items)
+        .noting("A pull request from a fork gets the free scan only.");
+    Ok(conclusion.showing(Outcome::Scan(scanned)))
+}
+
+fn survey(context: &Context, inputs: &Inputs) -> Result<Watched> {
+    let mut watched = ops::scan::watch(context, inputs.fail_within_days, false)?;
+    let is_named = |item: &Item| {
+        inputs.models.is_empty()
+            || inputs
+                .models
+                .iter()
+                .any(|name| name.id == item.model && name.route.is_none_or(|route| route == item.route))
+    };
+    watched.survey.items.retain(is_named);
+    watched.due.retain(is_named);
+    Ok(watched)
+}
+
+/// Those of the input, else the due ones.
+fn subjects(inputs: &Inputs, watched: &Watched, most: usize) -> Vec<ModelName> {
+    let due = watched
+        .due
+        .iter()
+        .filter(|item| must_move(item))
+        .map(|item| ModelName { route: Some(item.route), id: item.model.clone() });
+    let mut names = if inputs.models.is_empty() { due.collect() } else { inputs.models.clone() };
+    names.dedup();
+    names.into_iter().take(most).collect()
+}
+
+pub fn watch(context: &Context, inputs: &Inputs) -> Result<Conclusion> {
+    let watched = survey(context, inputs)?;
+    // A slip in a name would otherwise pass as a model with nothing due.
+    if let Some(unused) =
+        inputs.models.iter().find(|name| !watched.survey.items.iter().any(|item| item.model == name.id))
+    {
+        return Err(Error::usage(format!("this project does not use {unused}"))
+            .help("correct `models`, or declare it in swapcheck.yaml"));
+    }
+    let verdict = ["NO_CHANGES_DUE", "CHANGES_DUE", "", "ERROR"][usize::from(watched.exit_code())];
+    let mut conclusion = Conclusion { exit_code: watched.exit_code(), ..Conclusion::new(verdict, &watched.due) };
+    conclusion.warnings.extend(watched.survey.registry.warnings.clone());
+    Ok(conclusion.showing(Outcome::Watch(watched)))
+}
+
+pub fn find(context: &Context, inputs: &Inputs) -> Result<Conclusion> {
+    let watched = survey(context, inputs)?;
+    let models = subjects(inputs, &watched, MOST_SHORTLISTED);
+    let mut conclusion =
+        Conclusion::new(if models.is_empty() { "NO_CHANGES_DUE" } else { "SHORTLISTED" }, &watched.due);
+    conclusion.warnings.extend(watched.survey.registry.warnings);
+    for model in models {
+        let found = ops::find::find(context, &FindRequest { model, limit: ops::find::DEFAULT_LIMIT })?;
+        conclusion.recommended = conclusion.recommended.or(found.shortlist.first().map(|entry| entry.model.clone()));
+        conclusion = conclusion.showing(Outcome::Find(Box::new(found)));
+    }
+    Ok(conclusion)
+}
+
+pub fn check(context: &Context, inputs: &Inputs, event: &Event) -> Result<Conclusion> {
+    let max_usd = inputs.max_usd.ok_or_else(|| {
+        Error::usage("check mode spends nothing without `max-usd`").help("set it to the most that this job may spend")
+    })?;
+    let (project, scanned) = (context.project()?, ops::scan::scan(context, false)?);
+    let ending = |verdict| Conclusion::new(verdict, &scanned.survey.items);
+    let changes = match event.commits.as_ref().map(|commits| changes::files(context, event, commits)) {
+        Some(Ok(files)) => Changes::of(&files, &inputs.folder, &project.config.cases, &scanned),
+        Some(Err(error)) => {
+            let note = format!(
+                "The diff could not be read, so nothing was spent: {error}. Give the step a GITHUB_TOKEN, or check out with fetch-depth: 0."
+            );
+            return Ok(Conclusion { exit_code: 3, ..ending("NOT_ENOUGH_EVIDENCE").noting(&note) });
+        }
+        None => Changes { matter: true, ..Changes::default() },
+    };
+    let candidates = if inputs.candidates.is_empty() { changes.added } else { inputs.candidates.clone() };
+    if !changes.matter {
+        return Ok(
+            ending("SKIPPED").noting("This change touches no model, prompt, case or config, so nothing was spent.")
+        );
+    } else if candidates.is_empty() {
+        return Ok(
+            ending("SKIPPED").noting("No `candidates` are named and the change adds no model, so nothing was spent.")
+        );
+    }
+
+    // A bump moves the config's entry too, and then the old model is only in the diff.
+    let is_old = |name: &ModelName| {
+        inputs.candidates.iter().chain(&candidates).all(|candidate| candidate.id != name.id)
+            || changes.removed.is_empty()
+    };
+    let declared =
+        project.config.models.first().map(|model| ModelName { route: model.route(), id: model.id().to_owned() });
+    let route = candidates[0].route.filter(|route| route.maker().is_none());
+    let removed = changes.removed.first().map(|id| ModelName { route, id: id.clone() });
+    let current = inputs.models.first().cloned().or(declared.filter(is_old)).or(removed);
+    let request =
+        TrialRequest { current, candidates, runs: inputs.runs, max_usd: Some(max_usd), ..TrialRequest::default() };
+    // `max-usd` in the workflow is the consent.
+    let reported = ops::trial::plan(context, &request)?.run(Approved, &|_| {})?;
+
+    let report = &reported.report;
+    let verdicts = || report.candidates.iter().map(|candidate| candidate.verdict);
+    let worst = verdicts()
+        .find(|verdict| *verdict == Verdict::Regressed)
+        .or(verdicts().find(|verdict| *verdict != Verdict::NoChangeDetected));
+    let conclusion = Conclusion {
+        verdict: worst.unwrap_or(Verdict::NoChangeDetected).to_string(),
+        exit_code: report.exit_code(),
+        report_path: reported.path.clone(),
+        spent: report.spent_usd,
+        recommended: report.recommended_model.clone(),
+        ..ending("")
+    };
+    Ok(conclusion.showing(Outcome::Report(Box::new(reported))))
+}
+
+pub fn bump(context: &Context, inputs: &Inputs) -> Result<Conclusion> {
+    let watched = survey(context, inputs)?;
+    let options = EditOptions { open_pr: inputs.open_prs, ..EditOptions::default() };
+    ops::bump::require_token(context, &options)?;
+    let (mut conclusion, mut has_skipped) = (Conclusion::new("NOTHING_BUMPED", &watched.due), false);
+    for (position, from) in subjects(inputs, &watched, MOST_BUMPED).into_iter().enumerate() {
+        let to = inputs
+            .candidates
+            .get(position)
+            .or(inputs.candidates.first())
+            .cloned()
+            .map_or_else(|| ops::find::successor(context, &from), Ok);
+        let request =
+            to.map(|to| BumpRequest { from: from.clone(), to, route: None, evidence: None, options: options.clone() });
+        match request.and_then(|request| ops::bump::bump(context, &request, render::pull_request)) {
+            Ok(bumped) => {
+                if !bumped.changes.is_empty() || bumped.pull_request.is_some() {
+                    conclusion.verdict = "BUMPED".to_owned();
+                    conclusion.recommended.get_or_insert(bumped.to.clone());
+                }
+                has_skipped |= !bumped.skipped.is_empty();
+                conclusion = conclusion.showing(Outcome::Bump(Box::new(bumped)));
+            }
+            Err(error) => {
+                has_skipped = true;
+                conclusion.warnings.push(format!("{} was skipped: {error}", from.id));
+            }
+        }
+    }
+    conclusion.exit_code = 3 * u8::from(has_skipped && conclusion.recommended.is_none());
+    Ok(conclusion)
+}

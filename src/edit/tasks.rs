@@ -1,0 +1,258 @@
+//! What an edit leaves for a person, each with its place.
+
+use std::collections::BTreeSet;
+
+use super::{Draft, Move, parameters::Api, syntax};
+use crate::{
+    domain::{LineIndex, Location, Result, Route, words},
+    providers::{Adapter, BUDGET},
+    registry::{ResponsesApi, canonical_parameter},
+    sites::{self, CallSite, FileKind, Occurrence, Role, Scan},
+};
+
+/// Under this cap, reasoning often leaves no room for the answer.
+const SMALL_CAP: u64 = 1024;
+
+impl Move<'_> {
+    pub(super) fn list_tasks(&self, scan: &Scan, moved: &BTreeSet<Location>, draft: &mut Draft) -> Result<()> {
+        let new = self.adapter(self.to_route, self.to());
+        let old = self.adapter(self.route, self.ids.keys().next().map_or("", String::as_str));
+        let reached: Vec<_> =
+            scan.calls.iter().filter(|call| call.ids_at.iter().any(|place| moved.contains(place))).collect();
+        for call in reached.iter().filter(|call| call.is_sdk) {
+            self.call_tasks(call, &old, &new).into_iter().for_each(|(place, task)| draft.task(place, task));
+        }
+        self.list_mentions(scan, draft)?;
+        self.list_unseen_parameters(scan, moved, &reached, &newly_refused(&old, &new), draft)?;
+
+        let (to, Some(first)) = (self.to(), moved.first()) else { return Ok(()) };
+        if self.to_route == Route::Azure {
+            draft
+                .task(first, format!("create an Azure deployment named {to}, of that model and a version that it has"));
+        }
+        if self.to_route != self.route {
+            draft.task(first, format!("give the app a key for {}", self.to_route));
+        }
+        if let Some(file) = self.variant.and_then(|variant| variant.system_append.as_ref()) {
+            let calls = reached.iter().filter(|call| call.is_sdk).map(|call| &call.location);
+            for place in calls.clone().chain(calls.count().eq(&0).then_some(first)) {
+                draft.task(place, format!("add the text of {file} to the system prompt, as in the test"));
+            }
+        }
+        Ok(())
+    }
+
+    fn call_tasks<'c>(&self, call: &'c CallSite, old: &Adapter, new: &Adapter) -> Vec<(&'c Location, String)> {
+        let (to, passed, mut tasks) = (self.to(), call.passed(), Vec::new());
+        let last_role = |messages: &&sites::Argument| {
+            messages
+                .value
+                .as_array()
+                .and_then(|turns| turns.last())
+                .is_some_and(|turn| turn["role"] == "assistant" || turn["role"] == "model")
+        };
+        if let Some(messages) =
+            call.argument(&["messages", "contents"]).filter(last_role).filter(|_| new.rules.rejects("prefill"))
+        {
+            tasks.push((
+                &messages.location,
+                format!(
+                    "{to} rejects a prefill, so drop the last assistant message and ask for that start in the prompt"
+                ),
+            ));
+        }
+        let keeps_reasoning = passed.get("reasoning_effort").is_some_and(|effort| effort != "none")
+            && call.argument(&["tools"]).is_some();
+        let needs_responses = match new.rules.responses_api {
+            Some(ResponsesApi::ForToolsWhileReasoning) => keeps_reasoning,
+            always => always.is_some(),
+        };
+        if needs_responses && Api::of(call) == Api::Chat {
+            tasks.push((&call.location, format!("move this call to the Responses API, without which {to} rejects it")));
+        }
+        let cap = ["max_tokens", "max_completion_tokens", "max_output_tokens"]
+            .into_iter()
+            .find_map(|name| call.parameter(name));
+        let starts_reasoning = old.reasons() == Some(false)
+            && new.reasons() == Some(true)
+            && new.rules.default_effort.as_deref() != Some("none")
+            && self.to_route != Route::Anthropic;
+        match cap.and_then(|cap| Some((cap, cap.value.as_u64()?))) {
+            Some((cap, tokens)) if let Some(most) = new.most_output().filter(|most| tokens > *most) => {
+                tasks.push((&cap.location, format!("lower this cap, since {to} writes at most {most} tokens")));
+            }
+            Some((cap, tokens))
+                if starts_reasoning
+                    && tokens < SMALL_CAP
+                    && call.argument(&["tools"]).is_none()
+                    && self.variant.is_none() =>
+            {
+                tasks.push((
+                    &cap.location,
+                    format!("{to} reasons, and that counts against this cap of {tokens}; check that answers still fit"),
+                ));
+            }
+            _ => {}
+        }
+        tasks
+    }
+
+    /// Tables, checks and policies that know the old ID and not the new.
+    fn list_mentions(&self, scan: &Scan, draft: &mut Draft) -> Result<()> {
+        let (mut covered, mut lacking) = (BTreeSet::new(), Vec::new());
+        for found in scan.occurrences.iter().filter(|found| found.role != Role::Use && found.kind != FileKind::Docs) {
+            let is_related = |id: &&String| id.starts_with(&found.model) || id.ends_with(&found.model);
+            if !self.ids.iter().any(|(old, new)| is_related(&old) || is_related(&new)) {
+                continue;
+            }
+            let Some(holder) = Holder::of(found, &draft.file(&found.location.file)?.text) else { continue };
+            if self.ids.values().any(|new| holder.matches(found, new)) {
+                covered.insert((&found.location.file, holder));
+            } else if let Some((_, new)) = self.ids.iter().find(|(old, _)| holder.matches(found, old)) {
+                lacking.push((found, holder, new));
+            }
+        }
+        for (found, holder, to) in lacking {
+            let key = (&found.location.file, holder);
+            // A test may name it many times, and once is enough to say so.
+            let is_open = if holder == Holder::Test { covered.insert(key) } else { !covered.contains(&key) };
+            let task = match holder {
+                _ if !is_open => continue,
+                Holder::Picker => format!("a picker or a catalogue offers the old model; add {to}"),
+                Holder::Table => {
+                    format!("this price table or look-up has no row for {to}; add one with its own figures")
+                }
+                Holder::Check | Holder::PrefixCheck => format!("this check matches the old model and not {to}"),
+                Holder::Policy => format!("this IAM policy does not allow {to}"),
+                Holder::Test => "this test names the old model".to_owned(),
+            };
+            draft.task(&found.location, task);
+        }
+        Ok(())
+    }
+
+    /// Parameters that may reach the new model by a way that the scan could not follow.
+    fn list_unseen_parameters(
+        &self,
+        scan: &Scan,
+        moved: &BTreeSet<Location>,
+        reached: &[&CallSite],
+        refused: &BTreeSet<&str>,
+        draft: &mut Draft,
+    ) -> Result<()> {
+        let (to, sdk_calls) = (self.to(), || reached.iter().filter(|call| call.is_sdk));
+        if refused.is_empty() {
+            return Ok(());
+        }
+        let all = words::list(refused);
+        for call in sdk_calls().filter(|call| call.has_hidden_arguments) {
+            draft
+                .task(&call.location, format!("some arguments here are set at run time, and {to} does not take {all}"));
+        }
+        let traced: BTreeSet<_> = sdk_calls().flat_map(|call| &call.ids_at).collect();
+        if let Some(untraced) = moved.iter().find(|place| !traced.contains(place)) {
+            draft.task(untraced, format!("no call was traced from here; check that none passes {all}"));
+            for call in scan.calls.iter().filter(|call| {
+                call.is_sdk && call.models.is_empty() && call.route.is_none_or(|route| route == self.route)
+            }) {
+                for argument in refused.iter().filter_map(|name| call.parameter(name)) {
+                    draft.task(
+                        &argument.location,
+                        format!("{to} does not take {}, so check whether this call gets that model", argument.name),
+                    );
+                }
+            }
+        }
+
+        let files: BTreeSet<_> =
+            moved.iter().chain(reached.iter().map(|call| &call.location)).map(|place| &place.file).collect();
+        for path in files {
+            let known = scan.calls.iter().filter(|call| call.is_sdk).flat_map(|call| &call.arguments);
+            let known: BTreeSet<_> = known
+                .filter(|own| own.location.file == *path)
+                .filter_map(|own| canonical_parameter(&own.name))
+                .collect();
+            let text = draft.file(path)?.text.clone();
+            let lines = LineIndex::new(&text);
+            for (at, name) in settings_in(&text).filter(|(_, name)| refused.contains(name) && !known.contains(name)) {
+                draft.task_at(
+                    path,
+                    lines.line(at),
+                    format!("{to} does not take {name}, so check that this does not reach it"),
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What a mention stands in, where the program depends on it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Holder {
+    Picker,
+    Table,
+    Check,
+    /// `startswith("gpt-4")`.
+    PrefixCheck,
+    Policy,
+    Test,
+}
+
+impl Holder {
+    fn of(found: &Occurrence, text: &str) -> Option<Self> {
+        let (before, after) =
+            (syntax::line_before(text, found.span.start as usize), syntax::line_after(text, found.span.end as usize));
+        let is_comment = before.trim_start().starts_with(['#', '*', '/']);
+        let is_key = match after.strip_prefix(['"', '\'']) {
+            Some(rest) => rest.trim_start().starts_with([':', '=', ']']),
+            None => after.starts_with(':') && !before.trim_start().contains(' '),
+        };
+        let function = before.trim_end_matches(['"', '\'', '(']).to_lowercase().replace('_', "");
+        let tests_prefix = ["startswith", "includes", "contains"].iter().any(|name| function.ends_with(name))
+            || function.contains("hasprefix(")
+            || after.get(1..).is_some_and(|rest| rest.starts_with(" in ") && !rest.starts_with(" in ["));
+        Some(match found.reason {
+            _ if found.role == Role::Offered => Self::Picker,
+            sites::TEST => Self::Test,
+            sites::IAM_POLICY => Self::Policy,
+            _ if tests_prefix && !is_comment => Self::PrefixCheck,
+            sites::COMPARISON | sites::CHECKED_LIST => Self::Check,
+            sites::PRICE_TABLE => Self::Table,
+            sites::KEY_OR_PROSE if is_key && !is_comment => Self::Table,
+            _ => return None,
+        })
+    }
+
+    fn matches(self, found: &Occurrence, id: &str) -> bool {
+        match self {
+            Self::PrefixCheck => id.starts_with(&found.model),
+            // A policy names the model behind a profile too.
+            Self::Policy => id.ends_with(&found.model),
+            _ => id == found.model,
+        }
+    }
+}
+
+/// What the old model took as it is, and the new one does not.
+fn newly_refused<'a>(old: &Adapter, new: &'a Adapter) -> BTreeSet<&'a str> {
+    fn refused(adapter: &Adapter) -> impl Iterator<Item = &str> {
+        let rules = &adapter.rules;
+        let while_reasoning =
+            rules.rejected_while_reasoning.iter().filter(|_| rules.default_effort.as_deref() != Some("none"));
+        rules.rejected.iter().chain(while_reasoning).chain(rules.renamed.keys()).map(String::as_str)
+    }
+    let is_parameter = |name: &&str| *name == BUDGET || canonical_parameter(name).is_some();
+    refused(new).filter(is_parameter).filter(|name| !refused(old).any(|known| known == *name)).collect()
+}
+
+/// Each word that is given a value and is a parameter's name, with its offset.
+fn settings_in(text: &str) -> impl Iterator<Item = (usize, &'static str)> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter_map(move |word| {
+        let at = word.as_ptr() as usize - text.as_ptr() as usize;
+        let rest = text[at + word.len()..].trim_start_matches(['"', '\'', '\\', ']', ' ']);
+        // `stop()` is mostly something else.
+        let is_set = rest.starts_with([':', '=']) && !rest.starts_with("==")
+            || rest.starts_with('(') && !word.eq_ignore_ascii_case("stop");
+        Some((at, is_set.then(|| canonical_parameter(word))??))
+    })
+}

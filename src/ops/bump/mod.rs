@@ -1,0 +1,326 @@
+//! `bump`: moves the project from one model to another.
+
+mod evidence;
+mod publish;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
+
+pub use evidence::Evidence;
+pub(super) use publish::Publisher;
+pub use publish::{Describe, require_token};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Context, Workspace};
+use crate::{
+    cases::Suite,
+    domain::{Error, ModelName, Result, Route, words},
+    edit::{self, Change, Move, Plan, Skipped},
+    exposure::{Inventory, Usage, wording},
+    github::PullRequest,
+    project::{
+        Project, Rewrite,
+        lock::{self, Lock},
+        variant::Variant,
+    },
+    record::verify::{self, Verification},
+    registry::{Deployment, Event, Provenance},
+    sites::{self, Depth, Role, Scan},
+};
+
+#[derive(Clone)]
+pub struct BumpRequest {
+    pub from: ModelName,
+    /// A model or a variant.
+    pub to: ModelName,
+    pub route: Option<Route>,
+    /// A report. Without it, the newest one on this pair is used.
+    pub evidence: Option<PathBuf>,
+    pub options: EditOptions,
+}
+
+// What `bump` and `migrate` share.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct EditOptions {
+    /// Give the diff and edit nothing.
+    pub dry_run: bool,
+    /// Edit even if the new model looks unusable here, or regressed.
+    pub force: bool,
+    /// Write the new ID as the default of this variable.
+    pub behind_env: Option<String>,
+    /// A line for the shell, to run after the edit.
+    pub verify: Option<String>,
+    pub open_pr: bool,
+    /// The pull request's base, in place of the default branch.
+    pub base: Option<String>,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Bumped {
+    schema: &'static str,
+    pub from: String,
+    pub to: String,
+    pub route: Route,
+    pub dry_run: bool,
+    /// Why the old model must go.
+    pub events: Vec<Reason>,
+    pub variant: Option<Variant>,
+    pub behind_env: Option<String>,
+    /// Parameters that a call passed and the new model does not take.
+    pub rejected_params: BTreeSet<String>,
+    pub changes: Vec<Change>,
+    /// What a person must still do.
+    pub skipped: BTreeSet<Skipped>,
+    pub warnings: Vec<String>,
+    pub lock_updated: bool,
+    pub diff: String,
+    pub evidence: Option<Evidence>,
+    pub verification: Option<Verification>,
+    pub pull_request: Option<PullRequest>,
+    pub registry: Provenance,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Reason {
+    pub explanation: String,
+    pub event: Event,
+}
+
+impl Bumped {
+    pub fn exit_code(&self) -> u8 {
+        u8::from(self.verification.as_ref().is_some_and(|verification| !verification.passed))
+    }
+
+    fn take(&mut self, edited: &Edited) {
+        (self.changes, self.skipped) = (edited.plan.changes.clone(), edited.plan.skipped.clone());
+        (self.rejected_params, self.lock_updated) = (edited.plan.rejected_params.clone(), edited.lock.is_some());
+    }
+}
+
+/// A plan for one copy of the project.
+struct Edited {
+    plan: Plan,
+    lock: Option<Rewrite>,
+    ids: BTreeMap<String, String>,
+    routes: (Route, Route),
+    /// Each use of the old model, and what takes its place.
+    deployments: Vec<(Deployment, Deployment)>,
+    /// Set if the project uses neither model.
+    not_used: Option<Error>,
+}
+
+impl Edited {
+    fn rewrites(self) -> Vec<Rewrite> {
+        self.plan.rewrites.into_iter().chain(self.lock).collect()
+    }
+}
+
+pub fn bump(context: &Context, request: &BumpRequest, describe: Describe) -> Result<Bumped> {
+    let workspace = context.open()?;
+    let publisher = Publisher::if_asked(context, &workspace.project, &request.options)?;
+    bump_in(context, &workspace, request, publisher.as_ref().map(|publisher| (publisher, describe)))
+}
+
+pub(super) fn bump_in(
+    context: &Context,
+    workspace: &Workspace,
+    request: &BumpRequest,
+    publisher: Option<(&Publisher, Describe)>,
+) -> Result<Bumped> {
+    let (project, options) = (&workspace.project, &request.options);
+    require_variable_name(options.behind_env.as_deref())?;
+    let turn = project.take_turn();
+    let named = workspace.revision(&request.to)?.map(|revision| revision.variant);
+    let evidence = Evidence::find(context, project, request, named.as_ref())?;
+    let variant = named.or(evidence.as_ref().and_then(|evidence| evidence.candidate().variant.clone()));
+    let to = variant.as_ref().map_or(&request.to, |variant| &variant.model);
+
+    let plan_for = |project: &Project| plan(workspace, project, request, to, variant.as_ref());
+    let mut edited = plan_for(project)?;
+    edited.not_used.take().map_or(Ok(()), Err)?;
+    let (route, to_route) = edited.routes;
+    for (old, new) in edited.deployments.iter().filter(|_| !options.force) {
+        edit::check_target(old, new, !edited.plan.needs_another_client, &workspace.registry, workspace.today)?;
+    }
+    if let Some(evidence) = evidence.as_ref().filter(|_| !options.force) {
+        evidence.require_support()?;
+    }
+
+    let (old, new) = &edited.deployments[0];
+    let reason = |event: Event| Reason {
+        explanation: format!("{} {}", old.id, wording::happening(&event, workspace.today, event.is_certain())),
+        event,
+    };
+    let short_life = workspace
+        .registry
+        .resolve(new)
+        .ending()
+        .and_then(|ending| wording::short_life(&new.id, ending, workspace.today));
+    let mut bumped = Bumped {
+        schema: "swapcheck.bump/v1",
+        from: request.from.id.clone(),
+        to: new.id.clone(),
+        route,
+        dry_run: options.dry_run,
+        events: workspace.registry.resolve(old).ending().cloned().map(reason).into_iter().collect(),
+        behind_env: options.behind_env.clone(),
+        rejected_params: BTreeSet::new(),
+        changes: Vec::new(),
+        skipped: BTreeSet::new(),
+        warnings: short_life.into_iter().chain(evidence.iter().flat_map(Evidence::doubts)).collect(),
+        lock_updated: false,
+        diff: edit::diff(&edited.plan.rewrites, &old.id, &new.id),
+        variant: variant.clone(),
+        evidence,
+        verification: None,
+        pull_request: None,
+        registry: workspace.provenance(),
+    };
+    bumped.take(&edited);
+    if to_route == Route::Bedrock
+        && !bumped.changes.is_empty()
+        && !bumped.skipped.iter().any(|task| task.reason.contains("IAM"))
+    {
+        bumped.warnings.push(format!("check that the app's IAM role may invoke {}", bumped.to));
+    }
+    if options.dry_run {
+        return Ok(bumped);
+    }
+
+    // The pull request is planned before anything is written, so that a refusal changes nothing.
+    let committed = publisher.map(|(publisher, _)| publisher.prepare(project, plan_for)).transpose()?;
+    let ids = edited.ids.clone();
+    Rewrite::write_all(project, &edited.rewrites())?;
+    drop(turn);
+    if let Some(command) = &options.verify {
+        bumped.verification = Some(verify::verify(command, &project.root, &context.env, &context.stop, &ids)?);
+    }
+    if let Some(((publisher, describe), committed)) = publisher.zip(committed).filter(|_| bumped.exit_code() == 0) {
+        publisher.open(committed, &mut bumped, describe)?;
+    }
+    Ok(bumped)
+}
+
+fn require_variable_name(name: Option<&str>) -> Result<()> {
+    let is_name = |name: &&str| {
+        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    match name.filter(|name| !is_name(name)) {
+        Some(name) => Err(Error::usage(format!("`{name}` is not a variable's name"))
+            .help("use letters, digits and underscores, such as CHAT_MODEL")),
+        None => Ok(()),
+    }
+}
+
+fn plan(
+    workspace: &Workspace,
+    project: &Project,
+    request: &BumpRequest,
+    to: &ModelName,
+    variant: Option<&Variant>,
+) -> Result<Edited> {
+    let (registry, from) = (&workspace.registry, request.from.id.as_str());
+    let (lock, suite) = (Lock::read(project)?, Suite::load(project)?);
+    let scan = sites::scan(project, registry, Depth::Prompts, &workspace.stop)?;
+    let inventory = Inventory::new(project, registry, &scan, lock.as_ref());
+    let is_only_local = !inventory.usages.iter().any(|usage| usage.deployment.id == from)
+        && scan
+            .calls
+            .iter()
+            .any(|call| call.models.iter().any(|model| model.id == from && model.route == Some(Route::Local)));
+    let named_route = request.from.route.or(request.route).or(is_only_local.then_some(Route::Local));
+    let route = named_route.unwrap_or_else(|| inventory.route_meant(from));
+    let routes = (route, edit::target_route(to, route, registry));
+
+    let ids = edit::moves(from, &to.id, routes, &inventory, registry);
+    if ids.is_empty() {
+        return Err(Error::usage(format!("{from} is already the model to move to")).help("name another with --to"));
+    }
+    let mut deployments = Vec::new();
+    for (old, new) in &ids {
+        let used: Vec<_> = inventory.of(old, route).map(|usage| usage.deployment.clone()).collect();
+        let used = if used.is_empty() { vec![Deployment::new(route, old)] } else { used };
+        deployments.extend(
+            used.into_iter().map(|old| (old.clone(), Deployment::new(routes.1, new).placed(&old.regions, None))),
+        );
+    }
+    let behind_env = request.options.behind_env.as_deref();
+    let plan = Move { ids: ids.clone(), route, to_route: routes.1, variant, behind_env, registry }
+        .plan(project, &scan, &inventory, &suite)?;
+
+    // After a bump the new ID is there and the old one is not, and a second run has nothing to do.
+    let is_done = scan.occurrences.iter().any(|found| {
+        (found.role == Role::Use || found.is_sent)
+            && (found.model == to.id || found.model.ends_with(&deployments[0].1.id))
+    });
+    let not_used =
+        (plan.changes.is_empty() && plan.skipped.is_empty() && !is_done).then(|| not_used(from, route, &scan));
+    let moved = lock
+        .as_ref()
+        .filter(|_| !plan.changes.is_empty())
+        .and_then(|lock| moved_lock(workspace, lock, &inventory, &deployments, plan.leaves_uses));
+    let lock = moved.map(|moved| Rewrite::whole(project, lock::FILE_NAME, moved.text())).transpose()?;
+    Ok(Edited { plan, lock, ids, routes, deployments, not_used })
+}
+
+/// Why `bump` would refuse this move, if it would.
+pub(super) fn obstacle(workspace: &Workspace, from: &ModelName, to: &ModelName) -> Option<Error> {
+    let request = BumpRequest {
+        from: from.clone(),
+        to: to.clone(),
+        route: None,
+        evidence: None,
+        options: EditOptions::default(),
+    };
+    let check = || {
+        let variant = workspace.revision(to)?.map(|revision| revision.variant);
+        let edited = plan(
+            workspace,
+            &workspace.project,
+            &request,
+            variant.as_ref().map_or(to, |variant| &variant.model),
+            variant.as_ref(),
+        )?;
+        edited.not_used.map_or(Ok(()), Err)?;
+        let can_switch = !edited.plan.needs_another_client;
+        edited
+            .deployments
+            .iter()
+            .try_for_each(|(old, new)| edit::check_target(old, new, can_switch, &workspace.registry, workspace.today))
+    };
+    check().err()
+}
+
+fn not_used(id: &str, route: Route, scan: &Scan) -> Error {
+    let used: BTreeSet<_> = scan.with_role(Role::Use).map(|found| found.model.as_str()).collect();
+    let cure = match used.len() {
+        1..=20 => words::pick_from(id, &used.into_iter().collect::<Vec<_>>()),
+        _ => "`swapcheck` lists the models that it does use".to_owned(),
+    };
+    Error::usage(format!("this project does not use {id} on {route}")).help(cure)
+}
+
+/// Only the moved entries change, so that a bump accepts no drift in the others.
+fn moved_lock(
+    workspace: &Workspace,
+    lock: &Lock,
+    inventory: &Inventory,
+    moves: &[(Deployment, Deployment)],
+    keeps_old: bool,
+) -> Option<Lock> {
+    let mut entries = lock.models.clone();
+    for old in &inventory.usages {
+        let Some((_, new)) = moves.iter().find(|(from, _)| *from == old.deployment) else { continue };
+        entries.retain(|entry| keeps_old || Some(entry) != old.locked);
+        if !entries.iter().any(|entry| (&entry.id, entry.route, &entry.regions) == (&new.id, new.route, &new.regions)) {
+            let usage =
+                Usage { occurrences: old.occurrences.clone(), declared: old.declared, ..Usage::new(new.clone()) };
+            entries.extend(workspace.outlook(None).item(&usage, workspace.registry.resolve(new)).lock_entry);
+        }
+    }
+    Some(Lock::succeeding(Some(lock), entries)).filter(|moved| moved != lock)
+}

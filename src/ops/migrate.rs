@@ -1,0 +1,323 @@
+//! `migrate`: for each due model, a shortlist, a test, and the edit that the test supports, under one quote.
+
+use std::{cell::Cell, collections::BTreeSet, rc::Rc};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use super::{
+    Context, Workspace,
+    bump::{self, BumpRequest, Bumped, Describe, EditOptions, Publisher},
+    find::{self, FindRequest},
+    paid::{Approved, Paid},
+    report::Reported,
+    trial::{self, TrialRequest},
+};
+use crate::{
+    cases::Suite,
+    domain::{Error, ModelName, Result, Route, Usd, words},
+    exposure::{Code, Inventory, Item, Level},
+    project::lock::Lock,
+    providers,
+    sites::Depth,
+    trial::{
+        Progress, Quote,
+        report::{Report, Verdict},
+    },
+};
+
+/// The shortlist holds other vendors too, which many clients cannot call, so more are looked at than are tested.
+const SHORTLISTED: usize = 12;
+
+pub const DEFAULT_LIMIT: usize = 3;
+
+pub struct MigrateRequest {
+    /// How many candidates to test for each model.
+    pub limit: usize,
+    /// With no current model, every due one is taken. With no candidates, each gets its shortlist.
+    pub trial: TrialRequest,
+    pub options: EditOptions,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Migrated {
+    schema: &'static str,
+    pub models: Vec<Migration>,
+    pub spent_usd: Usd,
+    pub budget_usd: Usd,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Moved,
+    NothingPassed,
+    VerificationFailed,
+    /// It could not be tested, or the test gave no answer.
+    Undecided,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+pub struct Migration {
+    pub model: String,
+    pub route: Route,
+    pub status: Status,
+    pub summary: String,
+    /// The best of the candidates, if none passed.
+    pub closest: Option<String>,
+    pub report: Option<Reported>,
+    pub bump: Option<Bumped>,
+}
+
+impl Migrated {
+    pub fn exit_code(&self) -> u8 {
+        let has = |status| self.models.iter().any(|model| model.status == status);
+        if has(Status::NothingPassed) || has(Status::VerificationFailed) {
+            1
+        } else {
+            3 * u8::from(has(Status::Undecided))
+        }
+    }
+}
+
+impl Migration {
+    fn undecided(model: &ModelName, why: &Error) -> Self {
+        let (route, summary) = (model.route.unwrap_or(Route::Unknown), why.to_string());
+        Self {
+            model: model.id.clone(),
+            route,
+            status: Status::Undecided,
+            summary,
+            closest: None,
+            report: None,
+            bump: None,
+        }
+    }
+}
+
+pub struct Plan {
+    context: Context,
+    workspace: Rc<Workspace>,
+    options: EditOptions,
+    publisher: Option<Publisher>,
+    describe: Describe,
+    trials: Vec<(ModelName, trial::Plan)>,
+    left_out: Vec<Migration>,
+    quote: Quote,
+}
+
+/// A parameter that a model rejects is due too, and is no reason to leave the model.
+pub fn must_move(item: &Item) -> bool {
+    item.alerts.iter().any(|alert| alert.level == Level::Error && alert.code != Code::Parameter)
+        && !item.locations.is_empty()
+}
+
+pub fn plan(context: &Context, request: MigrateRequest, describe: Describe) -> Result<Plan> {
+    let workspace = Rc::new(context.open()?);
+    let (project, limit) = (&workspace.project, request.trial.limits(&workspace)?.usd);
+    let (lock, suite, scan) = (Lock::read(project)?, Suite::load(project)?, workspace.scan(Depth::Models)?);
+    let inventory = Inventory::new(project, &workspace.registry, &scan, lock.as_ref());
+    let models: BTreeSet<_> = match &request.trial.current {
+        Some(name) => {
+            [trial::current_model(&workspace, &suite, &request.trial).map(|(_, route)| (name.id.clone(), route))?]
+                .into()
+        }
+        None => workspace
+            .outlook(None)
+            .items(&inventory)
+            .into_iter()
+            .filter(must_move)
+            .map(|item| (item.model, item.route))
+            .collect(),
+    };
+    if models.len() > 1 && !request.trial.candidates.is_empty() {
+        return Err(Error::usage(format!("several models are due: {}", words::list(models.iter().map(|(id, _)| id))))
+            .help("name the one that --to is for"));
+    }
+
+    let (mut trials, mut left_out, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+    for (id, route) in models {
+        let model = ModelName { route: Some(route), id };
+        let planned = candidates(context, &workspace, &model, &request).and_then(|candidates| {
+            let request = TrialRequest { current: Some(model.clone()), candidates, ..request.trial.clone() };
+            trial::plan_in(context, workspace.clone(), &suite, &request)
+        });
+        match planned {
+            Ok(plan) => trials.push((model, plan)),
+            Err(error) if request.trial.current.is_some() => return Err(error),
+            Err(error) => {
+                notes.push(format!("{} is left out: {error}.", model.id));
+                left_out.push(Migration::undecided(&model, &error));
+            }
+        }
+    }
+
+    let rows = trials.iter().flat_map(|(_, plan)| plan.quote().models.clone()).collect();
+    let mut quote = Quote::new(&format!("First round: {}", words::count(trials.len(), "model")), rows, limit);
+    for note in trials.iter().flat_map(|(_, plan)| plan.quote().notes.clone()).chain(notes) {
+        quote.notes.extend((!quote.notes.contains(&note)).then_some(note));
+    }
+    let publisher = if trials.is_empty() { None } else { Publisher::if_asked(context, project, &request.options)? };
+    Ok(Plan {
+        context: context.clone(),
+        workspace,
+        options: request.options,
+        publisher,
+        describe,
+        trials,
+        left_out,
+        quote,
+    })
+}
+
+/// Only models that can be called and that `bump` would take, so that no money goes on a test that leads nowhere.
+fn candidates(
+    context: &Context,
+    workspace: &Workspace,
+    model: &ModelName,
+    request: &MigrateRequest,
+) -> Result<Vec<ModelName>> {
+    let obstacle =
+        |candidate: &ModelName| if request.options.force { None } else { bump::obstacle(workspace, model, candidate) };
+    if !request.trial.candidates.is_empty() {
+        return request.trial.candidates.iter().find_map(obstacle).map_or(Ok(request.trial.candidates.clone()), Err);
+    }
+    let (mut chosen, mut first_problem, mut closed_routes) = (Vec::new(), None, BTreeSet::new());
+    for entry in
+        find::find(context, &FindRequest { model: model.clone(), limit: SHORTLISTED.max(request.limit) })?.shortlist
+    {
+        if chosen.len() == request.limit || entry.cost.is_none() || closed_routes.contains(&entry.route) {
+            continue;
+        }
+        let name = ModelName { route: Some(entry.route), id: entry.model };
+        match providers::check_access(entry.route, &name.id, &context.env).err().or_else(|| obstacle(&name)) {
+            Some(problem) => {
+                closed_routes.extend(name.route.filter(|_| name.route != model.route));
+                first_problem.get_or_insert(problem);
+            }
+            None => chosen.push(name),
+        }
+    }
+    let none = || {
+        first_problem
+            .unwrap_or(Error::usage("its shortlist is empty").help(format!("`swapcheck find {}` says why", model.id)))
+    };
+    if chosen.is_empty() { Err(none()) } else { Ok(chosen) }
+}
+
+impl Paid for Plan {
+    type Outcome = Migrated;
+
+    fn quote(&self) -> &Quote {
+        &self.quote
+    }
+
+    fn makes_no_call(&self) -> bool {
+        self.trials.is_empty()
+    }
+
+    fn run(mut self, approved: Approved, on_progress: &dyn Fn(Progress)) -> Result<Migrated> {
+        let (budget_usd, mut spent_usd, mut models) = (self.quote.budget_usd, Usd::ZERO, Vec::new());
+        for (model, mut plan) in std::mem::take(&mut self.trials) {
+            plan.trial.cap(budget_usd - spent_usd);
+            let spent = Cell::new(Usd::ZERO);
+            let track = |progress: Progress| {
+                spent.set(progress.spent);
+                on_progress(Progress { spent: spent_usd + progress.spent, ..progress });
+            };
+            models.push(match plan.run(approved, &track) {
+                Ok(reported) => self.conclude(&model, reported),
+                Err(error) if error.kind == crate::domain::ErrorKind::Interrupted => return Err(error),
+                Err(error) => Migration::undecided(&model, &error),
+            });
+            spent_usd = spent_usd + spent.get();
+        }
+        models.append(&mut self.left_out);
+        Ok(Migrated { schema: "swapcheck.migrate/v1", models, spent_usd, budget_usd })
+    }
+}
+
+impl Plan {
+    fn conclude(&self, model: &ModelName, reported: Reported) -> Migration {
+        let report = &reported.report;
+        let chosen = report.recommended_model.as_ref().or(report.recommended_without_baseline.as_ref());
+        let Some(chosen) = chosen.and_then(|name| report.candidate(name)) else {
+            let (closest, summary) = closest(report);
+            let is_decided =
+                report.exit_code() != 3 || report.no_baseline && !report.stopped_early && closest.is_some();
+            let status = if is_decided { Status::NothingPassed } else { Status::Undecided };
+            return Migration {
+                status,
+                closest,
+                report: Some(reported),
+                ..Migration::undecided(model, &Error::usage(summary))
+            };
+        };
+        let to = chosen
+            .model
+            .parse()
+            .map(|name| ModelName { route: chosen.route, ..name })
+            .expect("a candidate is called by its name");
+        let request = BumpRequest {
+            from: model.clone(),
+            to,
+            route: None,
+            evidence: reported.path.as_ref().map(Into::into),
+            options: self.options.clone(),
+        };
+        let publisher = self.publisher.as_ref().map(|publisher| (publisher, self.describe));
+        let bumped = match bump::bump_in(&self.context, &self.workspace, &request, publisher) {
+            Ok(bumped) => bumped,
+            Err(error) => return Migration { report: Some(reported), ..Migration::undecided(model, &error) },
+        };
+        let basis = if report.no_baseline { ", on the checks alone, as there is no baseline" } else { "" };
+        let (status, summary) = match (bumped.exit_code(), bumped.changes.is_empty() && bumped.pull_request.is_none()) {
+            (_, true) => (Status::Undecided, format!("{} passed, but no use could be edited", chosen.model)),
+            (0, _) => (
+                Status::Moved,
+                format!("{} to {}{basis}", if bumped.dry_run { "would move" } else { "moved" }, chosen.model),
+            ),
+            _ => (Status::VerificationFailed, format!("edited for {}, and the verification failed", chosen.model)),
+        };
+        Migration {
+            model: model.id.clone(),
+            route: bumped.route,
+            status,
+            summary,
+            closest: None,
+            report: Some(reported),
+            bump: Some(bumped),
+        }
+    }
+}
+
+/// A candidate with no confirmed drop first, then the fewest missed thresholds, then the highest pass rate.
+fn closest(report: &Report) -> (Option<String>, String) {
+    let measured =
+        report.candidates.iter().filter_map(|candidate| Some((candidate, candidate.measurement.as_ref()?.pass_rate?)));
+    let best = measured.min_by_key(|(candidate, rate)| {
+        (
+            candidate.verdict == Verdict::Regressed,
+            candidate.scorecard.as_ref().map_or(0, |card| card.misses.len()),
+            (-rate * 1e6) as i64,
+        )
+    });
+    let Some((best, rate)) = best else {
+        return (None, "no candidate could be measured, so nothing was edited".to_owned());
+    };
+    let why = best
+        .scorecard
+        .as_ref()
+        .and_then(|card| card.misses.first())
+        .map_or(best.verdict.to_string(), |miss| miss.clone());
+    (
+        Some(best.model.clone()),
+        format!(
+            "nothing passed, so nothing was edited; {} came closest, passing {:.0}% ({why})",
+            best.model,
+            rate * 100.0
+        ),
+    )
+}
