@@ -10,7 +10,7 @@ const modified = (path) => statSync(join(root, path), { throwIfNoEntry: false })
 
 if (modified('node_modules/.package-lock.json') < modified('package-lock.json')) {
   // A shell, because npm is a batch file on Windows.
-  step('npm ci --include=dev --ignore-scripts --no-audit --no-fund', [], { shell: true });
+  step('npm install --no-save --include=dev --ignore-scripts --no-audit --no-fund', [], { shell: true });
 }
 const env = { ...process.env, SWAPCHECK_ADDON: build('dev') };
 const files = process.argv.slice(2);

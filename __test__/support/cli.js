@@ -88,8 +88,15 @@ class Project {
   }
 }
 
+/** Lets a project import this package by its name. */
+function installedIn(project) {
+  fs.mkdirSync(project.path('node_modules/@allthingsai'), { recursive: true });
+  fs.symlinkSync(root, project.path('node_modules/@allthingsai/swapcheck'), 'junction');
+  return project;
+}
+
 /** A Python file with one OpenAI call. */
 const openaiCall = (model, rest = '') =>
   `from openai import OpenAI\nclient = OpenAI()\nclient.chat.completions.create(model="${model}", messages=[]${rest})\n`;
 
-module.exports = { Project, TODAY, bin, openaiCall, root };
+module.exports = { Project, TODAY, bin, installedIn, openaiCall, root };

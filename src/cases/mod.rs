@@ -32,6 +32,7 @@ pub const USUAL_SLICES: [&str; 3] = [COMMON_SLICE, "ambiguous", "adversarial"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "CaseOrigin")]
 pub enum Origin {
     #[default]
     Team,

@@ -56,6 +56,7 @@ pub struct Change {
 
 /// Something that a person must still look at.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[schemars(rename = "Task")]
 pub struct Skipped {
     pub file: String,
     pub line: usize,

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use crate::{
     domain::{ModelName, Route},
     exposure::Inventory,
-    registry::{Deployment, Registry, ids::Profile},
+    registry::{
+        Deployment, Registry,
+        ids::{self, Profile},
+    },
 };
 
 /// The app's own route if the model is served there under any spelling, else the likeliest.
@@ -16,10 +19,13 @@ pub fn target_route(to: &ModelName, route: Route, registry: &Registry) -> Route 
 }
 
 fn on_route(id: &str, route: Route, registry: &Registry) -> Option<String> {
-    match registry.resolve(&Deployment::new(route, id)).is_known() {
-        true => Some(id.to_owned()),
-        false => registry.same_model_everywhere(id).into_iter().find(|same| same.route == route).map(|same| same.id),
+    if registry.resolve(&Deployment::new(route, id)).is_known() {
+        return Some(id.to_owned());
     }
+    let spelled = registry.same_model_everywhere(id).into_iter().find(|same| same.route == route)?.id;
+    // Bedrock lists some models twice, and the ID behind their profiles is the one that its runtime API takes.
+    let mut bases = registry.ids_on(route).into_iter().filter_map(Profile::of).map(|profile| profile.base);
+    Some(bases.find(|base| ids::common_name(base) == ids::common_name(&spelled)).map_or(spelled, str::to_owned))
 }
 
 /// On Bedrock, a plain ID stands for each profile of it too, and each keeps its profile unless `to` names one.

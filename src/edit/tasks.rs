@@ -6,12 +6,14 @@ use super::{Draft, Move, parameters::Api, syntax};
 use crate::{
     domain::{LineIndex, Location, Result, Route, words},
     providers::{Adapter, BUDGET},
-    registry::{ResponsesApi, canonical_parameter},
+    registry::{ResponsesApi, canonical_parameter, ids::Profile},
     sites::{self, CallSite, FileKind, Occurrence, Role, Scan},
 };
 
 /// Under this cap, reasoning often leaves no room for the answer.
 const SMALL_CAP: u64 = 1024;
+const TOKENIZER_LOOKUPS: [&str; 4] =
+    ["encoding_for_model(", "encodingForModel(", "EncodingForModel(", "get_bpe_from_model("];
 
 impl Move<'_> {
     pub(super) fn list_tasks(&self, scan: &Scan, moved: &BTreeSet<Location>, draft: &mut Draft) -> Result<()> {
@@ -29,6 +31,15 @@ impl Move<'_> {
         if self.to_route == Route::Azure {
             draft
                 .task(first, format!("create an Azure deployment named {to}, of that model and a version that it has"));
+        }
+        let has_profile = || {
+            self.registry.ids_on(Route::Bedrock).into_iter().filter_map(Profile::of).any(|profile| profile.base == to)
+        };
+        if self.to_route == Route::Bedrock && has_profile() {
+            draft.task(
+                first,
+                format!("check that {to} runs on demand in your region; if not, move to a profile such as us.{to}"),
+            );
         }
         if self.to_route != self.route {
             draft.task(first, format!("give the app a key for {}", self.to_route));
@@ -155,11 +166,14 @@ impl Move<'_> {
             for call in scan.calls.iter().filter(|call| {
                 call.is_sdk && call.models.is_empty() && call.route.is_none_or(|route| route == self.route)
             }) {
-                for argument in refused.iter().filter_map(|name| call.parameter(name)) {
-                    draft.task(
-                        &argument.location,
-                        format!("{to} does not take {}, so check whether this call gets that model", argument.name),
-                    );
+                let passed: Vec<_> = refused.iter().filter_map(|name| call.parameter(name)).collect();
+                // A notebook takes its model from no other file.
+                if let Some(first) =
+                    passed.iter().map(|own| &own.location).min().filter(|_| !call.location.file.ends_with(".ipynb"))
+                {
+                    let names = words::list(passed.iter().map(|own| &own.name));
+                    draft
+                        .task(first, format!("{to} does not take {names}, so check whether this call gets that model"));
                 }
             }
         }
@@ -174,6 +188,15 @@ impl Move<'_> {
                 .collect();
             let text = draft.file(path)?.text.clone();
             let lines = LineIndex::new(&text);
+            for (at, name) in TOKENIZER_LOOKUPS.iter().flat_map(|name| text.match_indices(name)) {
+                if !text[at + name.len()..].starts_with(['"', '\'']) {
+                    draft.task_at(
+                        path,
+                        lines.line(at),
+                        format!("this look-up fails if the installed tokenizer does not know {to}"),
+                    );
+                }
+            }
             for (at, name) in settings_in(&text).filter(|(_, name)| refused.contains(name) && !known.contains(name)) {
                 draft.task_at(
                     path,

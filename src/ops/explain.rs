@@ -36,11 +36,25 @@ pub struct Timeline {
     pub listing: Option<Model>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct ExplainedEvent {
     pub event: Event,
     pub explanation: String,
     pub notes: Vec<String>,
+}
+
+impl ExplainedEvent {
+    pub(super) fn new(event: Event, today: Date) -> Self {
+        let regions =
+            event.region_schedule.iter().map(|row| format!("{} in {}", row.effective, words::list(&row.regions)));
+        let version = event.detail.version.iter().map(|version| format!("this is for version {version}"));
+        let announced = event.detail.announced.iter().map(|day| format!("announced on {day}"));
+        Self {
+            explanation: format!("{} {}", event.model, wording::happening(&event, today, event.is_certain())),
+            notes: version.chain(regions).chain(announced).chain(wording::caveats(&event)).collect(),
+            event,
+        }
+    }
 }
 
 pub fn explain(context: &Context, query: &str, is_live: bool) -> Result<Explained> {
@@ -92,21 +106,10 @@ fn timeline(workspace: &Workspace, deployment: Deployment) -> Timeline {
     let resolved = registry.resolve(&deployment);
     let mut events: Vec<_> = resolved.events.iter().chain(&resolved.other_regions).cloned().collect();
     events.sort_by_key(|event| event.effective.unwrap_or(Date::MAX));
-    let explained = |event: Event| {
-        let regions =
-            event.region_schedule.iter().map(|row| format!("{} in {}", row.effective, words::list(&row.regions)));
-        let version = event.detail.version.iter().map(|version| format!("this is for version {version}"));
-        let announced = event.detail.announced.iter().map(|day| format!("announced on {day}"));
-        ExplainedEvent {
-            explanation: format!("{} {}", event.model, wording::happening(&event, today, event.is_certain())),
-            notes: version.chain(regions).chain(announced).chain(wording::caveats(&event)).collect(),
-            event,
-        }
-    };
     Timeline {
         price: resolved.price_on(today),
         not_before: registry.floor(deployment.route, &deployment.id).filter(|day| *day > today),
-        events: events.into_iter().map(explained).collect(),
+        events: events.into_iter().map(|event| ExplainedEvent::new(event, today)).collect(),
         notes: resolved.overruled.iter().map(|event| wording::overruled(event, today)).collect(),
         listing: resolved.model.clone(),
         model: deployment.id.clone(),

@@ -50,6 +50,7 @@ pub struct Migrated {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "MigrationStatus")]
 pub enum Status {
     Moved,
     NothingPassed,

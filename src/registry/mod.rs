@@ -34,6 +34,7 @@ const FRESH_DAYS: i64 = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "RegistrySource")]
 pub enum Origin {
     Remote,
     Cache,

@@ -45,6 +45,7 @@ pub enum Reason {
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "ShortlistEntry")]
 pub struct Entry {
     pub model: String,
     pub provider: String,

@@ -249,6 +249,8 @@ impl Resolver<'_> {
         let mut arguments = Arguments::default();
         self.collect(call, follows_names, &mut arguments);
         if sdk::MODEL_ARGUMENTS.contains(&squashed(sdk::setter_name(call.method())).as_str()) {
+            // Its one argument is the model, and no group of others.
+            arguments.hidden.clear();
             arguments.given.extend(builder_steps(call).iter().filter_map(setting));
         }
         arguments

@@ -41,6 +41,7 @@ const BAD: Reason = "records that could not be read";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "ImportKind")]
 pub enum Kind {
     Modelbump,
     Modelpin,

@@ -14,7 +14,7 @@ pub use publish::{Describe, require_token};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Workspace};
+use super::{Context, Workspace, explain::ExplainedEvent};
 use crate::{
     cases::Suite,
     domain::{Error, ModelName, Result, Route, words},
@@ -27,7 +27,7 @@ use crate::{
         variant::Variant,
     },
     record::verify::{self, Verification},
-    registry::{Deployment, Event, Provenance},
+    registry::{Deployment, Provenance},
     sites::{self, Depth, Role, Scan},
 };
 
@@ -67,7 +67,7 @@ pub struct Bumped {
     pub route: Route,
     pub dry_run: bool,
     /// Why the old model must go.
-    pub events: Vec<Reason>,
+    pub events: Vec<ExplainedEvent>,
     pub variant: Option<Variant>,
     pub behind_env: Option<String>,
     /// Parameters that a call passed and the new model does not take.
@@ -82,12 +82,6 @@ pub struct Bumped {
     pub verification: Option<Verification>,
     pub pull_request: Option<PullRequest>,
     pub registry: Provenance,
-}
-
-#[derive(Clone, Serialize, JsonSchema)]
-pub struct Reason {
-    pub explanation: String,
-    pub event: Event,
 }
 
 impl Bumped {
@@ -151,10 +145,7 @@ pub(super) fn bump_in(
     }
 
     let (old, new) = &edited.deployments[0];
-    let reason = |event: Event| Reason {
-        explanation: format!("{} {}", old.id, wording::happening(&event, workspace.today, event.is_certain())),
-        event,
-    };
+    let reason = |event| ExplainedEvent::new(event, workspace.today);
     let short_life = workspace
         .registry
         .resolve(new)

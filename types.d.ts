@@ -1,0 +1,1985 @@
+// Generated from the Rust types by `npm run generate`.
+
+export type ImportKind = "modelbump" | "modelpin" | "otel" | "litellm" | "langfuse" | "promptfoo";
+export type Sampling = "adaptive" | "fixed";
+/**
+ * One model, or several.
+ */
+export type Candidates = string | string[];
+export type Format = "text" | "json" | "markdown" | "html" | "sarif" | "junit";
+export type RegistrySource = "remote" | "cache" | "bundled";
+/**
+ * Declared from most to least urgent.
+ */
+export type Status =
+  "retired" | "rerouted" | "retiring" | "reroute_scheduled" | "parameter_change" | "repricing" | "ok" | "unknown";
+export type Level = ("warning" | "note") | "error";
+export type Code =
+  | "retirement"
+  | "reroute"
+  | "parameter"
+  | "alias_move"
+  | "price"
+  | "capability"
+  | "deprecated"
+  | "other_regions"
+  | "unknown";
+export type Listed = "code" | "config" | "lock";
+export type EventType =
+  "retirement" | "reroute" | "alias_move" | "parameter_change" | "price_change" | "capability_change" | "new_model";
+export type Precision = "exact" | "earliest_possible" | "estimated";
+export type Confidence = "low" | "medium" | "high";
+export type FileKind = "code" | "config" | "env" | "docs";
+export type ModelKind = "chat" | "embedding" | "image" | "audio" | "video" | "rerank" | "moderation" | "other";
+export type Reason = "provider_successor" | "same_vendor" | "cheapest" | "other_vendor";
+export type Listing = "active" | "deprecated" | "retired" | "unknown";
+/**
+ * When OpenAI's Chat API will not do.
+ */
+export type ResponsesApi = "always" | "for_tools_while_reasoning";
+export type CasesChanged = {
+  schema: string;
+  /**
+   * The cases that this command added or accepted.
+   */
+  changed: CaseSummary[];
+  /**
+   * Accepted cases in the whole suite.
+   */
+  accepted_total: number;
+  /**
+   * The most cases of one model that can count toward a verdict, drafts included once they are filled in.
+   */
+  usable: number;
+  folder: string;
+} & (
+  | {
+      action: "init";
+      written: string[];
+      cases: number;
+      /**
+       * Drafts check the shape of a reply, and not whether it is right.
+       */
+      contract_only: boolean;
+    }
+  | {
+      action: "accept";
+      accepted: number;
+    }
+  | ({
+      action: "import";
+    } & Imported)
+  | {
+      action: "record";
+      imported: number;
+      redactions: number;
+      written: string | null;
+      left_out: {
+        [k: string]: number;
+      };
+      problems: Problem[];
+      notes: string[];
+      exit_code: number;
+      /**
+       * How many calls each model got.
+       */
+      models: {
+        [k: string]: number;
+      };
+      /**
+       * Those of them that the scan does not find.
+       */
+      unscanned_models: string[];
+    }
+  | {
+      action: "list";
+      cases: CaseSummary[];
+      slices: {
+        [k: string]: number;
+      };
+      sites_without_case: string[];
+    }
+);
+export type CaseOrigin = "team" | "trace" | "imported" | "generated";
+export type Decision = ("compatible" | "not_compatible") | "fallback_only";
+export type State = ("met" | "missed" | "not_measured") | "not_applicable";
+export type Verdict = "NO_CHANGE_DETECTED" | "CHANGED" | "REGRESSED" | "NOT_ENOUGH_EVIDENCE";
+export type MigrationStatus = ("moved" | "nothing_passed" | "verification_failed") | "undecided";
+
+export interface PlainOptions {
+  /**
+   * The project's folder. The default is the process's.
+   */
+  cwd?: string | null;
+  /**
+   * The config, in place of swapcheck.yaml.
+   */
+  config?: string | null;
+  /**
+   * Answer for another day, given as YYYY-MM-DD.
+   */
+  asOf?: string | null;
+  /**
+   * Fetch no registry data.
+   */
+  offline?: boolean;
+  registryUrl?: string | null;
+  registryKey?: string | null;
+}
+export interface ScanOptions {
+  /**
+   * The project's folder. The default is the process's.
+   */
+  cwd?: string | null;
+  /**
+   * The config, in place of swapcheck.yaml.
+   */
+  config?: string | null;
+  /**
+   * Answer for another day, given as YYYY-MM-DD.
+   */
+  asOf?: string | null;
+  /**
+   * Fetch no registry data.
+   */
+  offline?: boolean;
+  registryUrl?: string | null;
+  registryKey?: string | null;
+  /**
+   * Write models.lock.
+   */
+  writeLock?: boolean;
+}
+export interface WatchOptions {
+  /**
+   * The project's folder. The default is the process's.
+   */
+  cwd?: string | null;
+  /**
+   * The config, in place of swapcheck.yaml.
+   */
+  config?: string | null;
+  /**
+   * Answer for another day, given as YYYY-MM-DD.
+   */
+  asOf?: string | null;
+  /**
+   * Fetch no registry data.
+   */
+  offline?: boolean;
+  registryUrl?: string | null;
+  registryKey?: string | null;
+  /**
+   * A change this many days away or nearer is due.
+   */
+  failWithinDays?: number | null;
+  /**
+   * Also ask each provider's free model endpoint, with your key.
+   */
+  live?: boolean;
+}
+export interface FindOptions {
+  /**
+   * The project's folder. The default is the process's.
+   */
+  cwd?: string | null;
+  /**
+   * The config, in place of swapcheck.yaml.
+   */
+  config?: string | null;
+  /**
+   * Answer for another day, given as YYYY-MM-DD.
+   */
+  asOf?: string | null;
+  /**
+   * Fetch no registry data.
+   */
+  offline?: boolean;
+  registryUrl?: string | null;
+  registryKey?: string | null;
+  /**
+   * `id` or `route:id`.
+   */
+  model: string;
+  limit?: number | null;
+}
+export interface ExplainOptions {
+  /**
+   * The project's folder. The default is the process's.
+   */
+  cwd?: string | null;
+  /**
+   * The config, in place of swapcheck.yaml.
+   */
+  config?: string | null;
+  /**
+   * Answer for another day, given as YYYY-MM-DD.
+   */
+  asOf?: string | null;
+  /**
+   * Fetch no registry data.
+   */
+  offline?: boolean;
+  registryUrl?: string | null;
+  registryKey?: string | null;
+  /**
+   * `id`, `route:id`, or an event's ID.
+   */
+  model: string;
+  live?: boolean;
+}
+export interface ImportCasesOptions {
+  /**
+   * The project's folder. The default is the process's.
+   */
+  cwd?: string | null;
+  /**
+   * The config, in place of swapcheck.yaml.
+   */
+  config?: string | null;
+  /**
+   * Answer for another day, given as YYYY-MM-DD.
+   */
+  asOf?: string | null;
+  /**
+   * Fetch no registry data.
+   */
+  offline?: boolean;
+  registryUrl?: string | null;
+  registryKey?: string | null;
+  kind: ImportKind;
+  /**
+   * A file or a folder.
+   */
+  path: string;
+  /**
+   * The most cases to keep. The default is 200.
+   */
+  limit?: number | null;
+  /**
+   * Keep only the calls to this model.
+   */
+  model?: string | null;
+  allowUnredacted?: boolean;
+}
+export interface AcceptCasesOptions {
+  /**
+   * The project's folder. The default is the process's.
+   */
+  cwd?: string | null;
+  /**
+   * The config, in place of swapcheck.yaml.
+   */
+  config?: string | null;
+  /**
+   * Answer for another day, given as YYYY-MM-DD.
+   */
+  asOf?: string | null;
+  /**
+   * Fetch no registry data.
+   */
+  offline?: boolean;
+  registryUrl?: string | null;
+  registryKey?: string | null;
+  ids?: string[];
+  /**
+   * Accept every draft.
+   */
+  all?: boolean;
+}
+export interface BaselineOptions {
+  /**
+   * The project's folder. The default is the process's.
+   */
+  cwd?: string | null;
+  /**
+   * The config, in place of swapcheck.yaml.
+   */
+  config?: string | null;
+  /**
+   * Answer for another day, given as YYYY-MM-DD.
+   */
+  asOf?: string | null;
+  /**
+   * Fetch no registry data.
+   */
+  offline?: boolean;
+  registryUrl?: string | null;
+  registryKey?: string | null;
+  /**
+   * The current model, if the project has several.
+   */
+  model?: string | null;
+  /**
+   * Name the baseline in models.lock.
+   */
+  writeLock?: boolean;
+  /**
+   * The hard limit in US dollars. Giving it is the consent to spend.
+   */
+  maxUsd: number;
+  /**
+   * Runs of each candidate on each case.
+   */
+  runs?: number | null;
+  /**
+   * For models that are not named as `route:id`.
+   */
+  route?:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown"
+    | null;
+  /**
+   * The model that grades `meaning` checks.
+   */
+  judge?: string | null;
+  sampling?: Sampling;
+  /**
+   * The most calls to one host at once.
+   */
+  concurrency?: number | null;
+  /**
+   * In seconds, for one attempt.
+   */
+  timeout?: number | null;
+  seed?: number | null;
+  /**
+   * Go on from an interrupted run.
+   */
+  resume?: boolean;
+  /**
+   * Leave the stored baseline and the judge's earlier rulings unread.
+   */
+  refresh?: boolean;
+  /**
+   * Run a model whose price is not known, outside the limit.
+   */
+  allowUnknownPrices?: boolean;
+}
+export interface TestOptions {
+  /**
+   * The project's folder. The default is the process's.
+   */
+  cwd?: string | null;
+  /**
+   * The config, in place of swapcheck.yaml.
+   */
+  config?: string | null;
+  /**
+   * Answer for another day, given as YYYY-MM-DD.
+   */
+  asOf?: string | null;
+  /**
+   * Fetch no registry data.
+   */
+  offline?: boolean;
+  registryUrl?: string | null;
+  registryKey?: string | null;
+  /**
+   * The current model, if the project has several.
+   */
+  from?: string | null;
+  to: Candidates;
+  /**
+   * Also measure each model at these numbers of calls at once.
+   */
+  load?: number[];
+  /**
+   * The hard limit in US dollars. Giving it is the consent to spend.
+   */
+  maxUsd: number;
+  /**
+   * Runs of each candidate on each case.
+   */
+  runs?: number | null;
+  /**
+   * For models that are not named as `route:id`.
+   */
+  route?:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown"
+    | null;
+  /**
+   * The model that grades `meaning` checks.
+   */
+  judge?: string | null;
+  sampling?: Sampling;
+  /**
+   * The most calls to one host at once.
+   */
+  concurrency?: number | null;
+  /**
+   * In seconds, for one attempt.
+   */
+  timeout?: number | null;
+  seed?: number | null;
+  /**
+   * Go on from an interrupted run.
+   */
+  resume?: boolean;
+  /**
+   * Leave the stored baseline and the judge's earlier rulings unread.
+   */
+  refresh?: boolean;
+  /**
+   * Run a model whose price is not known, outside the limit.
+   */
+  allowUnknownPrices?: boolean;
+}
+export interface BumpOptions {
+  /**
+   * The project's folder. The default is the process's.
+   */
+  cwd?: string | null;
+  /**
+   * The config, in place of swapcheck.yaml.
+   */
+  config?: string | null;
+  /**
+   * Answer for another day, given as YYYY-MM-DD.
+   */
+  asOf?: string | null;
+  /**
+   * Fetch no registry data.
+   */
+  offline?: boolean;
+  registryUrl?: string | null;
+  registryKey?: string | null;
+  from: string;
+  /**
+   * A model or a variant.
+   */
+  to: string;
+  route?:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown"
+    | null;
+  /**
+   * The report that backs the move.
+   */
+  evidence?: string | null;
+  /**
+   * Give the diff and edit nothing.
+   */
+  dryRun?: boolean;
+  /**
+   * Edit even if the new model looks unusable here, or regressed.
+   */
+  force?: boolean;
+  /**
+   * Write the new ID as the default of this variable.
+   */
+  behindEnv?: string | null;
+  /**
+   * A line for the shell, to run after the edit.
+   */
+  verify?: string | null;
+  openPr?: boolean;
+  /**
+   * The pull request's base, in place of the default branch.
+   */
+  base?: string | null;
+}
+export interface MigrateOptions {
+  /**
+   * The project's folder. The default is the process's.
+   */
+  cwd?: string | null;
+  /**
+   * The config, in place of swapcheck.yaml.
+   */
+  config?: string | null;
+  /**
+   * Answer for another day, given as YYYY-MM-DD.
+   */
+  asOf?: string | null;
+  /**
+   * Fetch no registry data.
+   */
+  offline?: boolean;
+  registryUrl?: string | null;
+  registryKey?: string | null;
+  /**
+   * Only this model, due or not.
+   */
+  model?: string | null;
+  /**
+   * In place of the shortlist.
+   */
+  to?: Candidates | null;
+  limit?: number | null;
+  /**
+   * Give the diff and edit nothing.
+   */
+  dryRun?: boolean;
+  /**
+   * Edit even if the new model looks unusable here, or regressed.
+   */
+  force?: boolean;
+  /**
+   * Write the new ID as the default of this variable.
+   */
+  behindEnv?: string | null;
+  /**
+   * A line for the shell, to run after the edit.
+   */
+  verify?: string | null;
+  openPr?: boolean;
+  /**
+   * The pull request's base, in place of the default branch.
+   */
+  base?: string | null;
+  /**
+   * The hard limit in US dollars. Giving it is the consent to spend.
+   */
+  maxUsd: number;
+  /**
+   * Runs of each candidate on each case.
+   */
+  runs?: number | null;
+  /**
+   * For models that are not named as `route:id`.
+   */
+  route?:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown"
+    | null;
+  /**
+   * The model that grades `meaning` checks.
+   */
+  judge?: string | null;
+  sampling?: Sampling;
+  /**
+   * The most calls to one host at once.
+   */
+  concurrency?: number | null;
+  /**
+   * In seconds, for one attempt.
+   */
+  timeout?: number | null;
+  seed?: number | null;
+  /**
+   * Go on from an interrupted run.
+   */
+  resume?: boolean;
+  /**
+   * Leave the stored baseline and the judge's earlier rulings unread.
+   */
+  refresh?: boolean;
+  /**
+   * Run a model whose price is not known, outside the limit.
+   */
+  allowUnknownPrices?: boolean;
+}
+export interface ReportOptions {
+  /**
+   * The project's folder. The default is the process's.
+   */
+  cwd?: string | null;
+  /**
+   * The config, in place of swapcheck.yaml.
+   */
+  config?: string | null;
+  /**
+   * Answer for another day, given as YYYY-MM-DD.
+   */
+  asOf?: string | null;
+  /**
+   * Fetch no registry data.
+   */
+  offline?: boolean;
+  registryUrl?: string | null;
+  registryKey?: string | null;
+  /**
+   * A saved report.
+   */
+  file: string;
+}
+export interface RenderOptions {
+  /**
+   * The project's folder. The default is the process's.
+   */
+  cwd?: string | null;
+  /**
+   * The config, in place of swapcheck.yaml.
+   */
+  config?: string | null;
+  /**
+   * Answer for another day, given as YYYY-MM-DD.
+   */
+  asOf?: string | null;
+  /**
+   * Fetch no registry data.
+   */
+  offline?: boolean;
+  registryUrl?: string | null;
+  registryKey?: string | null;
+  /**
+   * A saved report.
+   */
+  file?: string | null;
+  /**
+   * In place of `file`: what `test`, `baseline` or `report` gave.
+   */
+  report?: {
+    [k: string]: unknown;
+  };
+  format?: Format;
+}
+export interface Scanned {
+  schema: string;
+  root: string;
+  as_of: string;
+  registry: Provenance;
+  files_scanned: number;
+  items: Item[];
+  offered_ending: OfferedFile[];
+  unresolved: Unresolved[];
+  skipped: Skipped[];
+  left_out: LeftOut;
+  /**
+   * How many IDs a `swapcheck-ignore` comment hides.
+   */
+  ignored: number;
+  /**
+   * Things to tidy, which fail nothing.
+   */
+  warnings: string[];
+  findings: Occurrence[];
+  offered: Occurrence[];
+  mentions: Occurrence[];
+  calls: CallSite[];
+  /**
+   * The lock on disk now matches this scan.
+   */
+  lock_written: boolean;
+  lock_changed: boolean;
+}
+/**
+ * The date and origin of the data behind a result.
+ */
+export interface Provenance {
+  generated_at: string;
+  age_days: number;
+  source: RegistrySource;
+  warnings?: string[];
+}
+export interface Item {
+  model: string;
+  route:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown";
+  /**
+   * Nothing in the repo shows the route.
+   */
+  route_assumed?: boolean;
+  regions?: string[];
+  version?: string | null;
+  status: Status;
+  /**
+   * Negative once past.
+   */
+  days_until?: number | null;
+  due: boolean;
+  alerts: Alert[];
+  locations: Location[];
+  listed_in: Listed[];
+  /**
+   * The most urgent first.
+   */
+  events: Event[];
+  resolved_as?: string[];
+  other_regions?: Event[];
+}
+export interface Alert {
+  level: Level;
+  code: Code;
+  message: string;
+  notes?: string[];
+  source?: string | null;
+  event?: string | null;
+  /**
+   * Set when the place to fix is not where the ID is written.
+   */
+  locations?: Location[];
+  acknowledged?: Acknowledged | null;
+}
+/**
+ * `file` is relative to the project, with `/`. Both numbers start at 1; columns count UTF-16 units, as editors do.
+ */
+export interface Location {
+  file: string;
+  line: number;
+  column: number;
+}
+export interface Acknowledged {
+  until: string;
+  reason: string;
+}
+/**
+ * What we know of an event beyond the published format.
+ */
+export interface Event {
+  model: string;
+  route:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown";
+  id: string;
+  type: EventType;
+  provider: string;
+  to?: string | null;
+  effective?: string | null;
+  date_precision?: Precision | null;
+  billing?: string | null;
+  successor_basis?: string | null;
+  params?: string[];
+  region_schedule?: RegionDate[];
+  source: string;
+  confidence: Confidence;
+  first_seen: string;
+  last_verified: string;
+  report_url?: string | null;
+  notes?: string | null;
+  announced?: string | null;
+  /**
+   * Azure's model version, and its stage of life there.
+   */
+  version?: string | null;
+  stage?: string | null;
+  /**
+   * A dataset's guess at a successor, which the provider did not name.
+   */
+  successor_hint?: string | null;
+  /**
+   * The change applies only to requests made under this API version or a later one.
+   */
+  api_version?: string | null;
+  older_api_versions?: string | null;
+  price_before?: Cost | null;
+  price_after?: Cost | null;
+  via?: string[];
+  conflicts?: Conflict[];
+  /**
+   * A newer source gives another date, so this one has probably moved.
+   */
+  recheck?: boolean;
+  /**
+   * The model is an alias, and this was copied from its snapshot.
+   */
+  from_snapshot?: boolean;
+  /**
+   * The feed that this event came from, when it is not a curated announcement.
+   */
+  feed?: string | null;
+}
+export interface RegionDate {
+  regions: string[];
+  effective: string;
+}
+/**
+ * USD per million tokens.
+ */
+export interface Cost {
+  input: number;
+  output: number;
+}
+/**
+ * Another date that a source gave for the same event.
+ */
+export interface Conflict {
+  via: string;
+  as_of?: string | null;
+  effective?: string | null;
+}
+/**
+ * `file` is relative to the project, with `/`. Both numbers start at 1; columns count UTF-16 units, as editors do.
+ */
+export interface OfferedFile {
+  file: string;
+  line: number;
+  column: number;
+  /**
+   * Those that have ended, or end inside the window.
+   */
+  models: string[];
+}
+/**
+ * `file` is relative to the project, with `/`. Both numbers start at 1; columns count UTF-16 units, as editors do.
+ */
+export interface Unresolved {
+  file: string;
+  line: number;
+  column: number;
+  expression: string;
+  reason: string;
+  /**
+   * The model that the library picks, in the version that we know.
+   */
+  default?: string | null;
+}
+export interface Skipped {
+  file: string;
+  reason: string;
+}
+/**
+ * How many files and folders a scan did not look into, by cause. A folder counts once.
+ */
+export interface LeftOut {
+  excluded: number;
+  git_ignored: number;
+  dependencies_and_output: number;
+}
+/**
+ * `file` is relative to the project, with `/`. Both numbers start at 1; columns count UTF-16 units, as editors do.
+ */
+export interface Occurrence {
+  model: string;
+  file: string;
+  line: number;
+  column: number;
+  kind: FileKind;
+  /**
+   * The registry lists it.
+   */
+  known: boolean;
+  provider?: string | null;
+  /**
+   * `None` when nothing in the repo shows it.
+   */
+  route?:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown"
+    | null;
+  /**
+   * The route was filled in afterwards, for output.
+   */
+  route_assumed?: boolean;
+  regions?: string[];
+  /**
+   * Azure's model version.
+   */
+  version?: string | null;
+  /**
+   * Why it is not a use.
+   */
+  reason?: string;
+  git_ignored?: boolean;
+}
+/**
+ * `file` is relative to the project, with `/`. Both numbers start at 1; columns count UTF-16 units, as editors do.
+ */
+export interface CallSite {
+  file: string;
+  line: number;
+  column: number;
+  /**
+   * The package that the call goes through. Empty if it could not be traced.
+   */
+  client?: string;
+  method: string;
+  route?:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown"
+    | null;
+  region?: string | null;
+  models: CalledModel[];
+  arguments: string[];
+}
+export interface CalledModel {
+  id: string;
+  route?:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown"
+    | null;
+}
+export interface Watched {
+  schema: string;
+  fail_within_days: number;
+  registry_generated_at: string;
+  registry_age_days: number;
+  registry_source: RegistrySource;
+  /**
+   * The data is too old for "nothing is due" to be trusted.
+   */
+  registry_too_old: boolean;
+  as_of: string;
+  registry: Provenance;
+  files_scanned: number;
+  items: Item[];
+  offered_ending: OfferedFile[];
+  unresolved: Unresolved[];
+  skipped: Skipped[];
+  left_out: LeftOut;
+  /**
+   * How many IDs a `swapcheck-ignore` comment hides.
+   */
+  ignored: number;
+  /**
+   * Things to tidy, which fail nothing.
+   */
+  warnings: string[];
+  due: Item[];
+  lock: LockState;
+}
+export interface LockState {
+  exists: boolean;
+  /**
+   * Used, and not in the lock.
+   */
+  missing: string[];
+  /**
+   * In the lock, and no longer used.
+   */
+  unused: string[];
+}
+export interface Found {
+  schema: string;
+  model: string;
+  route:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown";
+  route_assumed: boolean;
+  /**
+   * What is happening to it, to follow its name.
+   */
+  outlook: string;
+  requirements: Requirements;
+  shortlist: ShortlistEntry[];
+  rejected: Rejection[];
+  /**
+   * The average call behind each cost change. Without it they compare output prices.
+   */
+  token_mix?: TokenMix | null;
+  notes: string[];
+  registry: Provenance;
+  tested: boolean;
+}
+export interface Requirements {
+  kind: ModelKind;
+  tools: boolean;
+  structured_output: boolean;
+  vision: boolean;
+  audio: boolean;
+  pdf: boolean;
+  min_context: number;
+  min_output: number;
+  /**
+   * Where each need was first seen.
+   */
+  evidence: string[];
+}
+export interface ShortlistEntry {
+  model: string;
+  provider: string;
+  route:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown";
+  reason: Reason;
+  why: string;
+  cost?: Cost | null;
+  estimated_usd_per_million_output: number | null;
+  /**
+   * As a share of today's cost: on the measured token mix, or else on output price.
+   */
+  estimated_cost_change: number | null;
+  ends?: string | null;
+  /**
+   * The provider has promised to serve it until then.
+   */
+  not_before?: string | null;
+  lifetime: string;
+  code_changes: string[];
+  /**
+   * What could not be checked, for lack of data.
+   */
+  unverified: string[];
+  capabilities: Capabilities;
+  source: string;
+  release_date?: string | null;
+}
+export interface Capabilities {
+  tools: boolean;
+  structured_output: boolean;
+  reasoning: boolean;
+  vision: boolean;
+  audio: boolean;
+  pdf: boolean;
+}
+export interface Rejection {
+  model: string;
+  route:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown";
+  reason: string;
+}
+export interface TokenMix {
+  input_tokens: number;
+  output_tokens: number;
+  report: string;
+}
+export interface Explained {
+  schema: string;
+  query: string;
+  timelines: Timeline[];
+  registry: Provenance;
+}
+export interface Timeline {
+  /**
+   * As this route spells it.
+   */
+  model: string;
+  route:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown";
+  status: Status;
+  price?: Price | null;
+  /**
+   * The minimum lifetime that the provider has promised.
+   */
+  not_before?: string | null;
+  /**
+   * Oldest first.
+   */
+  events: ExplainedEvent[];
+  notes: string[];
+  listing?: Model | null;
+}
+/**
+ * A price list in USD per million tokens, valid `from` a day until the next one starts.
+ */
+export interface Price {
+  from?: string | null;
+  input: number;
+  output: number;
+  cache_read?: number | null;
+  cache_write?: number | null;
+  tiers?: PriceTier[];
+}
+/**
+ * Rates for the whole request once its input passes `above` tokens.
+ */
+export interface PriceTier {
+  above: number;
+  input: number;
+  output: number;
+}
+export interface ExplainedEvent {
+  event: Event;
+  explanation: string;
+  notes: string[];
+}
+export interface Model {
+  id: string;
+  route:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown";
+  provider: string;
+  name: string;
+  family?: string | null;
+  release_date?: string | null;
+  status: Listing;
+  capabilities?: Capabilities | null;
+  limit?: Limit | null;
+  /**
+   * The price on the day that the snapshot was built.
+   */
+  cost?: Cost | null;
+  license?: string | null;
+  open_weights?: boolean | null;
+  region?: string[];
+  source: string;
+  kind?: ModelKind | null;
+  aliases?: string[];
+  /**
+   * Oldest first.
+   */
+  prices?: Price[];
+  /**
+   * Prices that weaker feeds gave, kept so that they are recognised when they turn up again.
+   */
+  outranked_prices?: Cost[];
+  parameters?: ParameterRules | null;
+  /**
+   * The earlier version whose capabilities stand in, while no feed gives this model's own.
+   */
+  capabilities_from?: string | null;
+  feeds?: string[];
+}
+/**
+ * Tokens. An `output` of 0 means that it is not known.
+ */
+export interface Limit {
+  context: number;
+  output: number;
+}
+/**
+ * Parameters go by the names that [`canonical_parameter`] gives. Three names stand for a way of calling:
+ * `thinking_budget`, `prefill` and `forced_tool_choice`.
+ */
+export interface ParameterRules {
+  rejected?: string[];
+  rejected_while_reasoning?: string[];
+  rejected_beside_temperature?: string[];
+  /**
+   * Accepted, with no effect.
+   */
+  ignored?: string[];
+  /**
+   * On OpenAI's Chat API.
+   */
+  renamed?: {
+    [k: string]: string;
+  };
+  default_effort?: string | null;
+  lowest_effort?: string | null;
+  responses_api?: ResponsesApi | null;
+  /**
+   * It reasons within a budget of tokens, and knows no effort.
+   */
+  takes_only_budget?: boolean;
+}
+export interface CaseSummary {
+  id: string;
+  accepted: boolean;
+  origin: CaseOrigin;
+  slice: string | null;
+  site: string | null;
+  model: string | null;
+  checks: string[];
+  /**
+   * Run-time values that still need an example.
+   */
+  placeholders: string[];
+}
+export interface Imported {
+  imported: number;
+  redactions: number;
+  written: string | null;
+  left_out: {
+    [k: string]: number;
+  };
+  problems: Problem[];
+  notes: string[];
+}
+/**
+ * A record that could not be read.
+ */
+export interface Problem {
+  file: string;
+  line: number;
+  message: string;
+}
+export interface Reported {
+  schema: string;
+  id: string;
+  created_at: string;
+  registry_generated_at: string;
+  swapcheck_version: string;
+  baseline_model: string;
+  baseline_route?:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown"
+    | null;
+  runs_per_case: number;
+  case_count: number;
+  case_origins: CaseOrigins;
+  noise: Noise;
+  /**
+   * How the current model did.
+   */
+  baseline?: Measurement | null;
+  baseline_scorecard?: Scorecard | null;
+  /**
+   * The stored baseline that was read or written.
+   */
+  baseline_path?: string | null;
+  candidates: Candidate[];
+  recommended_model?: string | null;
+  /**
+   * The current model could not be measured, so candidates were held against the checks and thresholds alone.
+   */
+  no_baseline?: boolean;
+  /**
+   * With no baseline, the cheapest candidate that meets every threshold or, with none set, passes every case.
+   */
+  recommended_without_baseline?: string | null;
+  judge?: JudgeUse | null;
+  load?: LoadLevel[];
+  sensitivity?: Sensitivity | null;
+  seed?: number | null;
+  spent_usd: number;
+  budget_usd: number;
+  /**
+   * Requests sent, retries included.
+   */
+  calls?: number | null;
+  stopped_early: boolean;
+  vendors_seen: string[];
+  registry?: Provenance | null;
+  limits: string[];
+  runs: Run[];
+  /**
+   * Null if it could not be saved, and absent from a report that was read.
+   */
+  report_path?: string | null;
+}
+export interface CaseOrigins {
+  team: number;
+  trace: number;
+  imported: number;
+  generated: number;
+}
+export interface Noise {
+  /**
+   * The share of cases in which two halves of the current model's own runs disagree.
+   */
+  false_change_rate: number;
+  flagged_cases: number;
+}
+/**
+ * One model's first round.
+ */
+export interface Measurement {
+  pass_rate?: number | null;
+  error_rate: number;
+  latency_ms_p50?: number | null;
+  latency_ms_p95?: number | null;
+  latency_ms_p99?: number | null;
+  input_tokens?: number | null;
+  /**
+   * Reasoning tokens included.
+   */
+  output_tokens?: number | null;
+  reasoning_tokens?: number | null;
+  cost_usd_per_call?: number | null;
+  served_models: string[];
+  versions?: Versions | null;
+  /**
+   * Of the judge with the labels on this model's answers. Without it, the judge is uncalibrated for this model.
+   */
+  judge_agreement?: Agreement | null;
+  /**
+   * How its requests differed from the cases.
+   */
+  adaptations: string[];
+  failures: FailureGroup[];
+  /**
+   * Why it could not be measured.
+   */
+  problem?: string | null;
+}
+/**
+ * Hashes of all but the model that a result depends on.
+ */
+export interface Versions {
+  /**
+   * The system prompts, tools, response formats and parameters.
+   */
+  prompts: string;
+  /**
+   * The inputs, checks and slices.
+   */
+  dataset: string;
+  /**
+   * The judge, its instructions and the rubrics.
+   */
+  judge: string | null;
+}
+export interface Agreement {
+  labels: number;
+  /**
+   * Matthews' correlation: 1 is full agreement, and 0 is chance. Null if the labels all go one way.
+   */
+  mcc: number | null;
+  /**
+   * @minItems 2
+   * @maxItems 2
+   */
+  ci95: [number, number] | null;
+  confusion: Confusion;
+}
+/**
+ * A positive is a pass by the judge, and it is true if the label says pass too.
+ */
+export interface Confusion {
+  true_positives: number;
+  false_positives: number;
+  false_negatives: number;
+  true_negatives: number;
+}
+export interface FailureGroup {
+  cause: string;
+  runs: number;
+  cases: string[];
+}
+export interface Scorecard {
+  /**
+   * Null if no threshold is set, or if one could not be measured and none was missed.
+   */
+  decision: Decision | null;
+  /**
+   * Each missed threshold, in words.
+   */
+  misses: string[];
+  thresholds: Threshold[];
+  dimensions: Dimension[];
+  /**
+   * Cost per call, as a multiple of the current model's.
+   */
+  relative_cost: number | null;
+  slice?: string | null;
+  /**
+   * The chance that the current model passes a case and the candidate fails it.
+   */
+  negative_flip_rate: number | null;
+  /**
+   * @minItems 2
+   * @maxItems 2
+   */
+  negative_flip_ci95: [number, number] | null;
+  positive_flip_rate: number | null;
+  /**
+   * The negative rate between two runs of the current model, which is noise.
+   */
+  self_flip_rate: number | null;
+  flips_by_slice: Flips[];
+  /**
+   * The largest drop first.
+   */
+  flipped_cases: FlippedCase[];
+}
+export interface Threshold {
+  /**
+   * A dimension, or the limit's key in the config.
+   */
+  name: string;
+  slice?: string | null;
+  limit: number;
+  value?: number | null;
+  /**
+   * @minItems 2
+   * @maxItems 2
+   */
+  ci95?: [number, number] | null;
+  state: State;
+  /**
+   * The interval holds the limit, so other cases of the same kind could fall on its other side.
+   */
+  straddles: boolean;
+  message: string;
+}
+export interface Dimension {
+  name: string;
+  slice?: string | null;
+  /**
+   * From 0 to 1. Null if nothing could be graded.
+   */
+  score: number | null;
+  /**
+   * @minItems 2
+   * @maxItems 2
+   */
+  ci95?: [number, number] | null;
+  /**
+   * How many cases it rests on.
+   */
+  cases: number;
+  /**
+   * Its floor in the config.
+   */
+  min?: number | null;
+  /**
+   * Only the slices that check it.
+   */
+  slices: Score[];
+}
+export interface Score {
+  slice?: string | null;
+  /**
+   * From 0 to 1. Null if nothing could be graded.
+   */
+  score: number | null;
+  /**
+   * @minItems 2
+   * @maxItems 2
+   */
+  ci95?: [number, number] | null;
+  /**
+   * How many cases it rests on.
+   */
+  cases: number;
+  /**
+   * Its floor in the config.
+   */
+  min?: number | null;
+}
+export interface Flips {
+  slice?: string | null;
+  /**
+   * The chance that the current model passes a case and the candidate fails it.
+   */
+  negative_flip_rate: number | null;
+  /**
+   * @minItems 2
+   * @maxItems 2
+   */
+  negative_flip_ci95: [number, number] | null;
+  positive_flip_rate: number | null;
+  /**
+   * The negative rate between two runs of the current model, which is noise.
+   */
+  self_flip_rate: number | null;
+}
+export interface FlippedCase {
+  case_id: string;
+  slice: string;
+  baseline_pass_rate: number;
+  candidate_pass_rate: number;
+}
+export interface Candidate {
+  /**
+   * Its ID, or its name if it is a variant.
+   */
+  model: string;
+  route?:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown"
+    | null;
+  /**
+   * Set if more than the model changed.
+   */
+  variant?: Variant | null;
+  /**
+   * It is the current model, today, against its stored baseline.
+   */
+  drift?: boolean;
+  verdict: Verdict;
+  reason: string;
+  /**
+   * Every change that was found is for the better.
+   */
+  only_improves?: boolean | null;
+  suite_pass_rate: PassRates;
+  latency_ms_p50: Shift;
+  cost_usd_per_case: Shift;
+  error_rate: number;
+  spent_usd: number;
+  scorecard?: Scorecard | null;
+  measurement?: Measurement | null;
+  cases: CaseResult[];
+}
+export interface Variant {
+  model: string;
+  /**
+   * These replace the case's own. Null takes one away.
+   */
+  params?: {
+    [k: string]: unknown;
+  };
+  /**
+   * A file, whose text is added to the system prompt.
+   */
+  system_append?: string | null;
+}
+export interface PassRates {
+  baseline: number;
+  candidate: number;
+  /**
+   * For the candidate's rate minus the current model's.
+   *
+   * @minItems 2
+   * @maxItems 2
+   */
+  ci95: [number, number];
+  p_value: number;
+}
+export interface Shift {
+  baseline: number;
+  candidate: number;
+  /**
+   * `candidate / baseline - 1`.
+   */
+  delta: number | null;
+}
+export interface CaseResult {
+  case_id: string;
+  case_hash: string;
+  baseline_passes: number;
+  baseline_runs: number;
+  candidate_passes: number;
+  candidate_runs: number;
+  p_value: number;
+  q_value: number;
+  confirmed: boolean;
+  verdict: Verdict;
+  failed_checks: string[];
+  /**
+   * The runs that were drawn to confirm this case.
+   */
+  fresh?: FreshRuns | null;
+}
+export interface FreshRuns {
+  baseline_passes: number;
+  baseline_runs: number;
+  candidate_passes: number;
+  candidate_runs: number;
+}
+export interface JudgeUse {
+  model: string;
+  calls: number;
+  spent_usd: number;
+}
+/**
+ * One model at one concurrency.
+ */
+export interface LoadLevel {
+  model: string;
+  concurrency: number;
+  /**
+   * Lower if the budget could not cover that many worst cases at once.
+   */
+  reached_concurrency: number;
+  calls: number;
+  latency_ms_p50?: number | null;
+  latency_ms_p95?: number | null;
+  latency_ms_p99?: number | null;
+  /**
+   * Of all attempts, so a rate limit shows even if a retry got through.
+   */
+  error_rate: number;
+  pass_rate?: number | null;
+}
+/**
+ * The smallest drops in pass rate that a suite catches four times in five, if its cases nearly always pass.
+ */
+export interface Sensitivity {
+  /**
+   * `None` if not even a drop to zero.
+   */
+  one_case: number | null;
+  all_cases: number | null;
+}
+export interface Run {
+  case_id: string;
+  model: string;
+  run: number;
+  passed: boolean;
+  failed_checks: string[];
+  /**
+   * Why the first of them failed.
+   */
+  cause?: string | null;
+  skipped_checks?: string[];
+  /**
+   * No check could grade it, so it counts neither way.
+   */
+  not_measured?: boolean;
+  /**
+   * It comes from the stored baseline, and was not paid for now.
+   */
+  stored?: boolean;
+  choice?: string | null;
+  latency_ms: number;
+  input_tokens: number;
+  output_tokens: number;
+  reasoning_tokens?: number | null;
+  cost_usd: number;
+  judge_cost_usd?: number | null;
+  served_model?: string | null;
+  error?: string | null;
+  output_text?: string | null;
+}
+export interface Quote {
+  models: QuotedModel[];
+  cases: number;
+  runs: number;
+  /**
+   * The calls that are planned. Doubts can add more, within the budget.
+   */
+  max_calls: number;
+  /**
+   * Their worst case.
+   */
+  max_usd: number;
+  /**
+   * The hard limit.
+   */
+  budget_usd: number;
+  summary: string;
+  sensitivity?: Sensitivity | null;
+  notes: string[];
+}
+export interface QuotedModel {
+  model: string;
+  route:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown";
+  /**
+   * The host that will see the cases.
+   */
+  host: string;
+  calls: number;
+  /**
+   * `None` if its price is not known.
+   */
+  max_usd?: number | null;
+}
+export interface Bumped {
+  schema: string;
+  from: string;
+  to: string;
+  route:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown";
+  dry_run: boolean;
+  /**
+   * Why the old model must go.
+   */
+  events: ExplainedEvent[];
+  variant: Variant | null;
+  behind_env: string | null;
+  /**
+   * Parameters that a call passed and the new model does not take.
+   */
+  rejected_params: string[];
+  changes: Change[];
+  /**
+   * What a person must still do.
+   */
+  skipped: Task[];
+  warnings: string[];
+  lock_updated: boolean;
+  diff: string;
+  evidence: Evidence | null;
+  verification: Verification | null;
+  pull_request: PullRequest | null;
+  registry: Provenance;
+}
+export interface Change {
+  file: string;
+  /**
+   * Of the ID.
+   */
+  replacements: number;
+  removed_params: string[];
+  /**
+   * Each parameter that was renamed, translated, set or added, in words.
+   */
+  changed_params: string[];
+}
+/**
+ * Something that a person must still look at.
+ */
+export interface Task {
+  file: string;
+  line: number;
+  reason: string;
+}
+export interface Evidence {
+  report_path: string;
+  verdict: Verdict;
+  decision: Decision | null;
+}
+export interface Verification {
+  passed: boolean;
+  exit_code: number;
+  /**
+   * How many calls each model got.
+   */
+  calls: {
+    [k: string]: number;
+  };
+  /**
+   * A call to the new model was answered. Without one, the tests have shown only that they still pass.
+   */
+  reached_new_model: boolean;
+  problems: string[];
+}
+export interface PullRequest {
+  number: number;
+  url: string;
+  branch: string;
+  created: boolean;
+  /**
+   * The branch has somebody else's commits, so it was left as it is.
+   */
+  kept_commits: boolean;
+}
+export interface Migrated {
+  schema: string;
+  models: Migration[];
+  spent_usd: number;
+  budget_usd: number;
+}
+export interface Migration {
+  model: string;
+  route:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown";
+  status: MigrationStatus;
+  summary: string;
+  /**
+   * The best of the candidates, if none passed.
+   */
+  closest?: string | null;
+  report?: Reported | null;
+  bump?: Bumped | null;
+}
+export interface Progress {
+  finished: number;
+  /**
+   * Grows as the method asks for more.
+   */
+  planned: number;
+  /**
+   * In US dollars.
+   */
+  spent: number;
+}
