@@ -44,3 +44,14 @@ test('a real model as judge is calibrated against model-labelled answers', async
   t.diagnostic(JSON.stringify(models.map(({ model, mcc, confusion }) => ({ model, mcc, confusion }))));
   assert.deepEqual([exit, models.map(({ labels }) => labels)], [0, [36, 34]]);
 });
+
+test('migrate takes the example from a warning to a verified edit', async (t) => {
+  const project = Project.copyOf('examples/support-desk', { SWAPCHECK_OPENAI_BASE_URL: SWAPCHECK_LOCAL_BASE_URL, OPENAI_API_KEY: 'unused' });
+  const isDue = async () => (await project.json('watch')).due.some(({ model }) => model === 'gpt-4o-mini');
+  assert.equal(await isDue(), true);
+  const verify = 'echo "I was charged twice" | python3 app/triage.py';
+  const { code, stdout } = await project.run(['migrate', 'gpt-4o-mini', '--concurrency', '2', '--yes', '--verify', verify]);
+  t.diagnostic(stdout);
+  assert.deepEqual([code, await isDue()], [0, false]);
+  assert.match(stdout, /verified: the command passed, with 1 call to gpt-6-luna/);
+});

@@ -1,6 +1,7 @@
 """Sends each new ticket to the right team."""
 
 import json
+import sys
 
 from openai import OpenAI
 
@@ -25,3 +26,8 @@ def triage(ticket: str) -> dict:
         response_format={"type": "json_schema", "json_schema": {"name": "ticket", "schema": TICKET_SCHEMA, "strict": True}},
     )
     return json.loads(reply.choices[0].message.content)
+
+
+if __name__ == "__main__":
+    for line in sys.stdin:
+        print(triage(line.strip()))
