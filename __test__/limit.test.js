@@ -5,18 +5,13 @@ const assert = require('node:assert/strict');
 const { test } = require('node:test');
 const { setTimeout: sleep } = require('node:timers/promises');
 const { Project } = require('./support/cli.js');
+const { seeded } = require('./support/random.js');
 const { provider, suite } = require('./support/server.js');
 
 const PRICE = { input: 2, output: 10 };
 const model = (id, route, more) => ({ id, route, cost: PRICE, ...more });
 const overlay = (...models) => ({ 'swapcheck/registry.yaml': JSON.stringify({ models }) });
 const dollars = (input, output) => (input * PRICE.input + output * PRICE.output) / 1e6;
-
-/** Park and Miller's generator. */
-function seeded(seed) {
-  let state = seed * 104_729;
-  return () => (state = (state * 48_271) % 2_147_483_647) / 2_147_483_647;
-}
 
 test('under concurrency, retries, timeouts and replies that use the whole cap', { concurrency: 4 }, async (t) => {
   const one = (seed) => async (inner) => {

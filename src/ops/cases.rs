@@ -109,6 +109,7 @@ const SCHEMA: &str = "swapcheck.cases/v1";
 pub fn init(context: &Context) -> Result<CasesChanged> {
     let workspace = context.open()?;
     let project = &workspace.project;
+    let _turn = project.take_turn();
     let mut suite = Suite::load(project)?;
     let mut drafts: Vec<_> = workspace.scan(Depth::Prompts)?.calls.iter().flat_map(draft::from_site).collect();
     if drafts.is_empty() && suite.cases().next().is_none() {
@@ -225,6 +226,7 @@ pub fn list(context: &Context) -> Result<CasesChanged> {
 /// With no IDs, accepts every draft.
 pub fn accept(context: &Context, ids: &[String]) -> Result<CasesChanged> {
     let project = context.project()?;
+    let _turn = project.take_turn();
     let suite = Suite::load(&project)?;
     if let Some(unknown) = ids.iter().find(|id| !suite.cases().any(|case| case.id == **id)) {
         let drafts: Vec<_> =

@@ -106,6 +106,7 @@ fn survey(workspace: &Workspace, scan: &Scan, inventory: &Inventory, window_days
 
 pub fn scan(context: &Context, writes_lock: bool) -> Result<Scanned> {
     let workspace = context.open()?;
+    let _turn = writes_lock.then(|| workspace.project.take_turn());
     let previous = Lock::read(&workspace.project)?;
     let scan = workspace.scan(Depth::Models)?;
     let mut inventory = Inventory::new(&workspace.project, &workspace.registry, &scan, previous.as_ref());

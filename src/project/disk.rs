@@ -10,6 +10,8 @@ use tempfile::NamedTempFile;
 
 use crate::domain::Error;
 
+const STAGED_PREFIX: &str = ".swapcheck-staged-";
+
 /// New content, complete on disk beside the file that it will replace. Dropping it changes nothing.
 pub struct Staged {
     temporary: NamedTempFile,
@@ -22,7 +24,7 @@ impl Staged {
         fs::create_dir_all(folder)?;
         // Opened as any new file is, so that the umask decides its mode.
         let create = |path: &Path| fs::File::create_new(path);
-        let mut temporary = tempfile::Builder::new().prefix(".swapcheck-").make_in(folder, create)?;
+        let mut temporary = tempfile::Builder::new().prefix(STAGED_PREFIX).make_in(folder, create)?;
         if let Ok(replaced) = fs::metadata(path) {
             temporary.as_file().set_permissions(replaced.permissions())?;
         }
@@ -34,6 +36,19 @@ impl Staged {
     pub fn commit(self) -> io::Result<()> {
         self.temporary.persist(self.path).map(drop).map_err(io::Error::from)
     }
+}
+
+/// A run that is killed leaves its staged files behind.
+pub fn is_staged(name: &str) -> bool {
+    name.starts_with(STAGED_PREFIX)
+}
+
+/// Only for a run that has the project's turn, since another's staged files look the same.
+pub fn remove_leftovers(folder: &Path) {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries
+        .filter(|entry| is_staged(&entry.file_name().to_string_lossy()))
+        .for_each(|entry| drop(fs::remove_file(entry.path())));
 }
 
 pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {

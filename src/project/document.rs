@@ -78,6 +78,11 @@ impl Document {
         serde_json::from_str(&self.text).map_err(|error| {
             let cause = error.to_string();
             let cause = without_position(&cause);
+            if cause == "recursion limit exceeded" {
+                return Error::usage("this JSON is nested more than 128 deep")
+                    .at(&self.name, error.line())
+                    .help("flatten it");
+            }
             let cure = match cause {
                 _ if self.is_blank() => "it is empty: restore it, or delete it".to_owned(),
                 "trailing comma" => "delete the comma before this closing bracket".to_owned(),

@@ -1,6 +1,6 @@
 //! Edits to the user's files that keep every other byte: encoding, byte order mark, line ends and mode.
 
-use std::fs;
+use std::{collections::BTreeSet, fs};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 
@@ -91,6 +91,7 @@ impl Rewrite {
     }
 
     /// Every file is complete on disk before the first is replaced, and if one cannot be, the rest are put back.
+    /// The caller has the project's turn.
     pub fn write_all(project: &Project, rewrites: &[Rewrite]) -> Result<()> {
         let stage = |rewrite: &Rewrite| {
             if read(project, &rewrite.file)? != rewrite.original {
@@ -99,6 +100,11 @@ impl Rewrite {
             Staged::new(&project.path(&rewrite.file)?, &rewrite.bytes)
                 .map_err(|error| write_error(&rewrite.file, &error))
         };
+        let folders: BTreeSet<_> = rewrites
+            .iter()
+            .filter_map(|rewrite| Some(project.path(&rewrite.file).ok()?.parent()?.to_owned()))
+            .collect();
+        folders.iter().for_each(|folder| disk::remove_leftovers(folder));
         let staged: Vec<_> = rewrites.iter().map(stage).collect::<Result<_>>()?;
         for (done, staged) in staged.into_iter().enumerate() {
             if let Err(error) = staged.commit() {

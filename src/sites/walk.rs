@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Skipped, lang::is_env_file};
-use crate::project::{Project, config, lock};
+use crate::project::{Project, config, disk, lock};
 
 /// Folders that hold dependencies or tool state wherever they stand.
 const NEVER_SOURCE: [&str; 17] = [
@@ -38,8 +38,8 @@ const NEVER_SOURCE: [&str; 17] = [
 ];
 /// A file that marks its folder as a virtual environment or a cache.
 const MARKERS: [&str; 3] = ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"];
-const OWN_PARTS: [&str; 7] =
-    ["cases", "journal", "reports", "baselines", "registry.yaml", "registry.yml", "registry.json"];
+const OWN_PARTS: [&str; 8] =
+    ["cases", "journal", "reports", "baselines", "labels.json", "registry.yaml", "registry.yml", "registry.json"];
 pub const SYMLINK: &str = "a symlink";
 /// Names that mean build output only beside the manifest of the tool that writes them.
 const OUTPUT_BESIDE: [(&str, &[&str]); 5] = [
@@ -137,7 +137,12 @@ impl Walker<'_> {
     fn is_own(&self, path: &Path, name: &str, is_folder: bool) -> bool {
         let is_named_so = match is_folder {
             true => name == ".git" || name == "swapcheck" && OWN_PARTS.iter().any(|part| path.join(part).exists()),
-            false => name == lock::FILE_NAME || config::FILE_NAMES.contains(&name) || PACKAGE_LOCKS.contains(&name),
+            false => {
+                name == lock::FILE_NAME
+                    || config::FILE_NAMES.contains(&name)
+                    || PACKAGE_LOCKS.contains(&name)
+                    || disk::is_staged(name)
+            }
         };
         is_named_so
             || self

@@ -2,7 +2,7 @@
 
 use super::{mean, quantile};
 
-const Z: f64 = 1.959_963_984_540_054;
+pub(super) const Z: f64 = 1.959_963_984_540_054;
 
 /// Wilson's score interval, which stays honest at 0 and at 1.
 pub fn wilson(rate: f64, trials: f64) -> [f64; 2] {

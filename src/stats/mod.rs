@@ -6,7 +6,10 @@ mod permutation;
 pub use intervals::{clustered_interval, matthews, matthews_interval, quantile_interval, wilson};
 pub use permutation::{Tails, exact_pass_test, shuffle_test};
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
-use statrs::stats_tests::{Alternative, fishers_exact};
+use statrs::{
+    distribution::{ContinuousCDF, StudentsT},
+    stats_tests::{Alternative, fishers_exact},
+};
 
 const RESAMPLES: usize = 2000;
 
@@ -85,11 +88,14 @@ pub fn quantile(values: &mut [f64], share: f64) -> Option<f64> {
     Some(below + (above - below) * rank.fract())
 }
 
-/// The 95% percentile bootstrap interval of the mean.
+/// The 95% percentile bootstrap interval of the mean. On few values that is too narrow, so it is widened as Student's t is.
 pub fn bootstrap_interval(values: &[f64], random: &mut Random) -> [f64; 2] {
     let resample = |_| mean(values.iter().map(|_| values[random.random_range(0..values.len() as u32) as usize]));
     let mut means: Vec<_> = (0..RESAMPLES).filter_map(resample).collect();
-    [0.025, 0.975].map(|share| quantile(&mut means, share).unwrap_or(0.0))
+    let (centre, count) = (mean(values.iter().copied()).unwrap_or(0.0), values.len() as f64);
+    let widening = StudentsT::new(0.0, 1.0, count - 1.0)
+        .map_or(1.0, |t| t.inverse_cdf(0.975) / intervals::Z * (count / (count - 1.0)).sqrt());
+    [0.025, 0.975].map(|share| centre + widening * (quantile(&mut means, share).unwrap_or(0.0) - centre))
 }
 
 /// Expected values are from SciPy 1.17.1.

@@ -71,7 +71,8 @@ pub async fn reach(runner: &Runner<'_>, model: usize, baseline: &Measurement) ->
         suite_pass_rate: PassRates {
             baseline: mean(rates.iter().map(|pair| pair.0)).or(baseline.pass_rate).unwrap_or(0.0),
             candidate: mean(rates.iter().map(|pair| pair.1)).or(measurement.pass_rate).unwrap_or(0.0),
-            ci95: bootstrap_interval(&differences, &mut stats::seeded(trial.design.seed)),
+            ci95: bootstrap_interval(&differences, &mut stats::seeded(trial.design.seed))
+                .map(|end| end.clamp(-1.0, 1.0)),
             p_value: exact_pass_test(
                 comparison.cases.iter().map(CaseEvidence::first_round).map(|Tallies(a, b)| (a, b)),
             )

@@ -25,6 +25,9 @@ use crate::{
     trial::{Contender, Progress, Quote, Sampling, Settings, Trial, baseline::Baseline, journal},
 };
 
+/// Each run is kept, in memory and in the report.
+const MAX_RUNS: usize = 1_000_000;
+const MAX_CANDIDATES: usize = 50;
 const DEFAULT_CONCURRENCY: usize = 32;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -106,6 +109,7 @@ pub(super) fn plan_in(
         return Err(Error::usage(format!("no accepted case is for {id}")).help(cure));
     }
 
+    require_room(request, cases.len(), workspace.project.config.runs.0)?;
     let notes = scorecard::check_names(&workspace.project, suite)?;
     let mut lineup = Lineup { context, workspace: &workspace, request, notes };
     let mut models = vec![lineup.current(&id, route)?];
@@ -173,6 +177,18 @@ impl Plan {
             limits,
             quote,
         })
+    }
+}
+
+fn require_room(request: &TrialRequest, cases: usize, usual_runs: usize) -> Result<()> {
+    let (candidates, runs) = (request.candidates.len(), request.runs.unwrap_or(usual_runs));
+    let counts = [(candidates, "candidate", MAX_CANDIDATES), (cases * runs * (candidates + 1), "run", MAX_RUNS)];
+    match counts.into_iter().find(|(count, _, most)| count > most) {
+        Some((count, noun, most)) => {
+            Err(Error::usage(format!("{} are over the limit of {most}", words::count(count, noun)))
+                .help("test fewer candidates, cases or runs at a time"))
+        }
+        None => Ok(()),
     }
 }
 

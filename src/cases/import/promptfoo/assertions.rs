@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::domain::words::squashed;
 use crate::{
     cases::{
         Check,
@@ -111,8 +112,10 @@ pub fn tests_in_csv(file: &Document) -> Result<Vec<Value>> {
         .trim(csv::Trim::Headers)
         .from_reader(text.as_bytes());
     let names = reader.headers().cloned().unwrap_or_default();
+    let is_fence = |row: &csv::StringRecord| row.len() == 1 && row[0].trim() == "```";
     let mut tests = Vec::new();
-    for row in reader.records().flatten().filter(|row| row.iter().any(|cell| !cell.trim().is_empty())) {
+    for row in reader.records().flatten().filter(|row| row.iter().any(|cell| !cell.trim().is_empty()) && !is_fence(row))
+    {
         if row.iter().skip(names.len()).any(|cell| !cell.trim().is_empty()) {
             let line = above.lines().count() + row.position().map_or(1, |position| position.line() as usize);
             return Err(Error::usage("this row has more cells than there are column names")
@@ -127,6 +130,11 @@ pub fn tests_in_csv(file: &Document) -> Result<Vec<Value>> {
                     assertions.push(expectation(cell.trim()))
                 }
                 own if own.starts_with("__") => {}
+                own if squashed(own) == "expected" && !header.contains("__") && own.starts_with(['_', '-', ' ']) => {
+                    return Err(Error::usage(format!("the column `{name}` would give no check"))
+                        .at(&file.name, above.lines().count() + 1)
+                        .help("name it `__expected`"));
+                }
                 _ => drop(variables.insert(name.to_owned(), cell.replace("\r\n", "\n").into())),
             }
         }
