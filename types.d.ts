@@ -1865,6 +1865,22 @@ export interface Bumped {
     | "openrouter"
     | "local"
     | "unknown";
+  to_route:
+    | "openai-api"
+    | "anthropic-api"
+    | "google-ai-studio"
+    | "mistral-api"
+    | "xai-api"
+    | "cohere-api"
+    | "deepseek-api"
+    | "groq-api"
+    | "together-api"
+    | "aws-bedrock"
+    | "google-vertex"
+    | "azure-foundry"
+    | "openrouter"
+    | "local"
+    | "unknown";
   dry_run: boolean;
   /**
    * Why the old model must go.

@@ -114,3 +114,20 @@ test('the Action and the hook pin this version, and no input enters a script', (
     assert.ok(action.includes(`INPUT_${input.toUpperCase().replaceAll('-', '_')}: \${{ inputs.${input} }}`), input);
   }
 });
+
+test('check pairs each swapped model with its own successor and cases, whatever comments say', async (t) => {
+  const server = await provider(t, ({ model }) => (model === 'gpt-6-luna' ? 'no' : 'yes'));
+  const files = (first, second, comment) => ({
+    'a.py': openaiCall(first),
+    'b.py': `${openaiCall(second).trimEnd()}${comment}\n`,
+    ...suite(12, (topic) => ({ model: topic < 6 ? first : second })),
+  });
+  const project = new Project(files('gpt-4.1', 'gpt-4o-mini', ''), server.env);
+  const { local } = await github(t, project);
+  project.write(files('gpt-6-sol', 'gpt-6-luna', '  # was gpt-4o-mini\nclient.embeddings.create(model="text-embedding-3-small")'));
+  local('commit -qam swap');
+  const result = await act(project, { mode: 'check', 'max-usd': '5' }, 'push', { before: local('rev-parse HEAD^'), after: local('rev-parse HEAD') });
+  assert.deepEqual([result.code, project.readJson(result['report-path']).baseline_model], [1, 'gpt-4o-mini']);
+  const pairs = new Set(server.requests.map(({ model, topic }) => `${model} ${topic < 6}`));
+  assert.deepEqual([...pairs].toSorted(), ['gpt-4.1 true', 'gpt-4o-mini false', 'gpt-6-luna false', 'gpt-6-sol true']);
+});

@@ -92,3 +92,12 @@ test('without consent, neither the app nor the shadow runs', async (t) => {
   assert.deepEqual([code, project.has('done'), calls('gpt-6-luna').length], [2, false, 0]);
   assert.match(stderr, /gpt-6-luna +openai-api +127\.0\.0\.1/);
 });
+
+test('a live reply that repeats a personal detail is redacted like its case', async (t) => {
+  const { env } = await provider(t, ({ request }) => ({ tool: { name: 'mail', args: { to: request.body.messages[0].content.split(' ').at(-1) } } }));
+  const app = APP.replace(/ {2}if \(choices.*\n/, '');
+  const project = new Project({ 'app.mjs': app, 'swapcheck.yaml': 'include_text_in_reports: true' }, env);
+  const { stdout } = await project.run(['record', '--shadow', 'gpt-6-luna', '--sample', '0.2', '--yes', '--format', 'json', '--', process.execPath, 'app.mjs']);
+  assert.equal(JSON.parse(stdout).candidates[0].verdict, 'NO_CHANGE_DETECTED');
+  assert.doesNotMatch(stdout, /ann@/);
+});

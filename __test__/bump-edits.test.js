@@ -115,3 +115,46 @@ edits('--behind-env reads a variable first', `${LUNA} --behind-env CHAT_MODEL`, 
   'c.ts': `${JS}const model = process.argv[2] || «'gpt-4o'¦(process.env.CHAT_MODEL ?? 'gpt-6-luna')»;\nclient.chat.completions.create({ model });\nclient.chat.completions.create({ model: «"gpt-4o"¦process.env.CHAT_MODEL ?? "gpt-6-luna"» });\n`,
   'd.rb': `require "openai"\nOpenAI::Client.new.chat(parameters: { model: "${ID}" })\n`,
 }, [/d\.rb:2 .*will not roll it back/]);
+
+const create = 'client.chat.completions.create';
+
+edits('what other code reads, or a condition holds alone, is listed', LUNA, {
+  'a.js': `${JS}const p = { model: '${ID}' };\nif (a &&\n    b)\n  p.top_p = 0.9;\nawait ${create}(p);\n`,
+  'b.js': `${JS}export const SETTINGS = { model: '${ID}', max_tokens: 5000«, top_p: 0.5¦» };\n${create}({ ...SETTINGS, messages });\n`,
+  'room.js': "import { SETTINGS } from './b.js';\nconst room = 8000 - SETTINGS.max_tokens;\n",
+  'c.py': `${PY}OPTS = {"temperature": 0}\n${create}(model="${ID}", **OPTS)\nlocal.create_completion("hi", **OPTS)\n`,
+  'd.py': `${PY}${create}(model="${ID}", temperature=kw.pop("t", 0), top_p=(  # why\n 0.5))\n`,
+  'e.go': `package a\nimport openai "github.com/sashabaranov/go-openai"\nfunc f() {\ntemp := 0.2\nsend(openai.ChatCompletionRequest{Model: "${ID}", Temperature: temp})\n}\n`,
+}, [/a\.js:6 remove top_p/, /b\.js:3 rename .*other code reads it/, /c\.py:3 .*other code reads it/, /d\.py:3 .*changes something/, /d\.py:3 .*comment/, /e\.go:5 .*unused/]);
+
+edits('comments around commas, shorthand, typed numbers and wildcard imports', LUNA, {
+  'a.js': `${JS}${create}({ model: '${ID}', «temperature: 0 ¦»/* exact */«, ¦»messages: [] });\n`,
+  'a.rb': `require "openai"\nOpenAI::Client.new.chat(parameters: { model: "${ID}", «top_p:, ¦»«max_tokens:¦max_completion_tokens: max_tokens» })\n`,
+  'a.rs': `use async_openai::types::CreateChatCompletionRequestArgs;\nfn a() { CreateChatCompletionRequestArgs::default().model("${ID}").«max_tokens¦max_completion_tokens»(2000u32); }\n`,
+  'B.java': `import com.openai.models.chat.completions.*;\nclass B { Object p = ChatCompletionCreateParams.builder().model("${ID}")«.temperature(0.2)¦».build(); }\n`,
+});
+
+edits("the old model's figures never pass to the new one in silence", LUNA, {
+  'a.py': `${PY}MODEL = "${ID}"\n${create}(model=MODEL)\n${'\n'.repeat(6)}RATES = {MODEL: 2.5}\n${create}(model="gpt-4o-2024-08-06")\n`,
+  'b.js': `${JS}const chosen = { model: '${ID}', inputPricePerMillion: 2.5 };\n${create}({ model: chosen.model });\n`,
+  'c.py': `${PY}class Models(str, Enum):\n    GPT_4O = "gpt-4o"\n    LUNA = "gpt-6-luna"\n${create}(model=Models.GPT_4O)\n`,
+}, [/a\.py:11 these figures/, /a\.py:12 .*another ID/, /b\.js:3 these figures/, /c\.py:4 GPT_4O is named after/]);
+
+edits('parameters that arrive later, and models that do, are listed', LUNA, {
+  'llm.py': `from langchain_openai import ChatOpenAI\nllm = ChatOpenAI(model="${ID}"«, temperature=0¦»)\ncreative = llm.bind(temperature=0.9)\n`,
+  'use.py': 'from llm import llm\nllm.invoke("x", top_p=0.9)\n',
+  'w.js': `${JS}export const f = (user) => ${create}({ model: user.model ?? '${ID}', messages«, temperature: 0.1¦» });\n`,
+}, [/llm\.py:3 .*temperature/, /use\.py:2 .*top_p/, /w\.js:3 .*at run time/]);
+
+edits('--behind-env writes only what will run', `${LUNA} --behind-env M`, {
+  'a.py': `«¦import os\n»${PY}MODEL = «"gpt-4o"¦os.environ.get("M", "gpt-6-luna")»\nimport os\n${create}(model=MODEL)\n`,
+  'b.py': `${PY}def f(os):\n    ${create}(model="${ID}")\n`,
+  'c.ts': `${JS}const model: Known = '${ID}';\n${create}({ model });\n`,
+  'd.js': `${JS}${create}({ model: '${ID}', user: import.meta.env.USER });\n`,
+}, [/b\.py:4 .*plainly/, /c\.ts:3 .*plainly/, /d\.js:3 .*plainly/]);
+
+test("one vendor's key is not handed to another, and the diff shows no secret", async () => {
+  const project = new Project({ 'a.py': 'import litellm\nlitellm.completion(model="gpt-4o", api_key="9f8e7d6c5b4a3928", db="pg://u:hunter2@db:5/x")\n' });
+  assert.match((await project.run('bump gpt-4o --to claude-sonnet-5')).stderr, /needs another client/);
+  assert.match((await project.run(`bump ${LUNA} --dry-run`)).stdout, /api_key="\[REDACTED\]", db="pg:\/\/u:\[REDACTED\]@db:5/);
+});

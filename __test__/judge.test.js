@@ -103,3 +103,19 @@ test('labelling by prompt hides the model, and goes on where it stopped', async 
   assert.deepEqual(project.readJson('swapcheck/labels.json').labels.map(({ pass }) => pass), [true, false]);
   assert.match(label('q\n').stderr, /Answer 1 of 10/);
 });
+
+test('a judge that refuses some answers hides no failure, and no case', async (t) => {
+  const files = suite(20, { checks: [{ type: 'contains', text: 'please' }, { type: 'meaning' }] });
+  const grade = (request) => (shown(request).answer.includes('odd') ? 'I would rather not.' : '{"pass": true}');
+  for (const [answer, verdict] of [['odd', 'REGRESSED'], ['odd, please', 'NOT_ENOUGH_EVIDENCE']]) {
+    const { project } = await judged(t, files, ({ model, topic }) => (model === 'new' && topic > 17 ? answer : 'please'), grade);
+    assert.equal((await project.json(TEST)).candidates[0].verdict, verdict);
+  }
+});
+
+test('a judge that cannot rule stops the run at once', async (t) => {
+  const { project, server } = await judged(t, suite(50, { checks: [{ type: 'meaning' }] }), () => 'please', () => 'no idea');
+  const { limits, exit } = await project.json(TEST);
+  assert.deepEqual([exit, server.requests.length], [3, 6]);
+  assert.match(limits.join(), /judge gives no rulings/);
+});

@@ -19,7 +19,7 @@ async function connect(t, project) {
     const { structuredContent, content, isError } = await client.callTool({ name, arguments: args }, undefined, options);
     return isError ? { error: content[0].text } : structuredContent;
   };
-  return { tools, call };
+  return { tools, call, client };
 }
 
 test('the four free tools answer, and write nothing', async (t) => {
@@ -82,4 +82,12 @@ test('a cancelled test stops, and its calls in flight count as spent', async (t)
   let quote;
   while ((quote = await call('test', TEST)).error) await sleep(10);
   assert.deepEqual([quote.budget_usd, server.requests.length], [0.28, 2]);
+});
+
+test('when the client hangs up, a running test sends nothing more', async (t) => {
+  const { call, server, client } = await paying(t, {}, () => sleep(1000, 'yes'));
+  call('test', { ...TEST, confirm: true }).catch(() => {});
+  while (server.requests.length < 2) await sleep(10);
+  await client.close();
+  assert.equal(server.requests.length, 2);
 });

@@ -84,3 +84,20 @@ for (const [more, problem] of [[{ model: 'gpt-4o-mini' }, 'gpt-4o-mini still got
     assert.deepEqual([exit, verification.problems, pulls.length], [1, [problem], 0]);
   });
 }
+
+test('an outage of the current model is no shutdown', async (t) => {
+  const down = { status: 503, headers: { 'x-should-retry': 'false' }, body: {} };
+  const { project } = await setUp(t, ({ model }) => (model === 'gpt-4o-mini' ? down : 'yes'));
+  assert.deepEqual([(await project.run('migrate --limit 1 --yes')).code, project.read('app.js')], [3, APP]);
+});
+
+test("another feature's cases do not stand in for a model that has none", async (t) => {
+  const { project, server } = await setUp(t, undefined, suite(6, { model: 'gpt-6-luna' }));
+  assert.deepEqual([(await project.run('migrate --limit 1 --yes')).code, server.requests.length], [3, 0]);
+});
+
+test('a stop during one verification spends nothing on the next model', { skip: process.platform === 'win32' }, async (t) => {
+  const { project, server } = await setUp(t, undefined, { 'b.py': openaiCall('gpt-4.1-nano'), ...suite(6) });
+  const { code } = await project.run(['migrate', '--limit', '1', '--yes', '--verify', 'kill -TERM $PPID; exec sleep 9']);
+  assert.deepEqual([code, server.requests.length], [130, 42]);
+});

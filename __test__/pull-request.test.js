@@ -75,3 +75,11 @@ test('with no token or a bad one, nothing is edited', async (t) => {
     assert.match(stderr, message);
   }
 });
+
+test('a second route gets its own branch, and another base moves the pull request', async (t) => {
+  const project = new Project({ 'a.py': openaiCall('gpt-4o-mini'), 'b.py': openaiCall('gpt-4o-mini').replaceAll('OpenAI', 'AzureOpenAI') });
+  const { git, pulls } = await github(t, project);
+  git('branch develop main');
+  for (const more of ['--route openai-api', '--route azure-foundry', '--route openai-api --base develop']) await project.json(`${BUMP} ${more}`);
+  assert.deepEqual(pulls.map(({ head, base }) => [head, base]), [[BRANCH, 'develop'], [`${BRANCH}-azure-foundry`, 'main']]);
+});

@@ -53,7 +53,7 @@ test('in a browser, the page loads nothing, keeps text as text, and follows the 
   await page.emulateMedia({ colorScheme: 'dark' });
   assert.notEqual(await background(), light);
 
-  const parse = (xml) => [...new DOMParser().parseFromString(xml, 'text/xml').querySelectorAll('testcase, parsererror')].map((node) => node.getAttribute('name'));
+  const parse = (xml) => [...new globalThis.DOMParser().parseFromString(xml, 'text/xml').querySelectorAll('testcase, parsererror')].map((node) => node.getAttribute('name'));
   const names = await page.evaluate(parse, await as('junit'));
   assert.deepEqual([names.length, names.at(-1)], [13, `5 ${MARKUP.replace('\u001b', '\\u{1b}')}`]);
 });

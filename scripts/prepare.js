@@ -4,5 +4,6 @@
 const { relative } = require('node:path');
 const { build, root } = require('./build.js');
 
-const isOwnCheckout = !process.env._PACOTE_NO_PREPARE_ && !relative(root, process.env.INIT_CWD ?? root).startsWith('..');
+// npm sets the first variable only inside a clone that it made itself.
+const isOwnCheckout = !('_PACOTE_NO_PREPARE_' in process.env) && !relative(root, process.env.INIT_CWD ?? root).startsWith('..');
 if (!isOwnCheckout) build('release');

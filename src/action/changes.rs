@@ -1,15 +1,13 @@
 //! Whether a pull request or a push changes anything that a paid check could show.
 
-use std::collections::BTreeSet;
-
 use super::event::Event;
 use crate::{
     domain::{ModelName, Result},
     github::{Repository, git::Git},
     net,
     ops::{Context, scan::Scanned},
-    project::{config, lock},
-    registry::Registry,
+    project::config,
+    registry::{ModelKind, Registry, ids},
     sites::{self, FileKind, Language},
 };
 
@@ -22,10 +20,8 @@ const PROSE_WORDS: usize = 5;
 #[derive(Default)]
 pub struct Changes {
     pub matter: bool,
-    /// IDs that are gone from the changed lines.
-    pub removed: Vec<String>,
-    /// Uses that are new in them.
-    pub added: Vec<ModelName>,
+    /// Each chat model that is new in the changed lines, with the ID whose place it takes if it takes one.
+    pub swaps: Vec<(Option<String>, ModelName)>,
 }
 
 /// From the clone if it has both commits, and else from GitHub. Paths start at the repository's root.
@@ -39,7 +35,7 @@ pub fn files(context: &Context, event: &Event, (base, head): &(String, String)) 
 impl Changes {
     pub fn of(files: &[(String, String)], folder: &str, cases: &str, scanned: &Scanned) -> Self {
         let registry = Registry::bundled();
-        let (mut changes, mut before, mut after) = (Self::default(), BTreeSet::new(), BTreeSet::new());
+        let mut changes = Self::default();
         for (path, patch) in files.iter().filter_map(|(path, patch)| Some((path.strip_prefix(folder)?, patch))) {
             let lines = |sign: char| patch.lines().filter_map(move |line| line.strip_prefix(sign));
             let names_model = scanned.findings.iter().any(|found| found.location.file == path)
@@ -50,26 +46,36 @@ impl Changes {
                 || PROMPT_ENDINGS.iter().any(|ending| path.ends_with(ending))
                 // GitHub leaves out a patch that is very large.
                 || names_model && (patch.is_empty() || lines('+').chain(lines('-')).any(is_like_prompt));
-            if Language::of(path, "").file_kind() != FileKind::Docs
-                && path != lock::FILE_NAME
-                && !path.starts_with("swapcheck/")
-            {
-                before.extend(lines('-').flat_map(|line| sites::ids_in(line, &registry)));
-                after.extend(lines('+').flat_map(|line| sites::ids_in(line, &registry)));
+            let [before, after] =
+                ['-', '+'].map(|sign| lines(sign).flat_map(|line| chat_models(line, &registry)).collect::<Vec<_>>());
+            changes.matter |= before != after && Language::of(path, "").file_kind() != FileKind::Docs;
+            let removed: Vec<_> = before.iter().filter(|id| !after.contains(id)).collect();
+            for (position, id) in after.iter().filter(|id| !before.contains(id)).enumerate() {
+                let Some(found) =
+                    scanned.findings.iter().find(|found| found.location.file == path && found.model == *id)
+                else {
+                    continue;
+                };
+                let swap = (
+                    removed.get(position).or(removed.last()).map(|old| (**old).to_owned()),
+                    ModelName { route: found.route, id: found.model.clone() },
+                );
+                changes.swaps.extend((!changes.swaps.contains(&swap)).then_some(swap));
             }
         }
-        changes.removed = before.difference(&after).map(|id| (*id).to_owned()).collect();
-        let is_new = |id: &str| after.contains(id) && !before.contains(id);
-        let added: BTreeSet<_> = scanned
-            .findings
-            .iter()
-            .filter(|found| is_new(&found.model))
-            .map(|found| (&found.model, found.route))
-            .collect();
-        changes.added = added.into_iter().map(|(id, route)| ModelName { route, id: id.clone() }).collect();
-        changes.matter |= !changes.added.is_empty() || !changes.removed.is_empty();
         changes
     }
+}
+
+/// Outside any comment.
+fn chat_models<'t>(line: &'t str, registry: &Registry) -> Vec<&'t str> {
+    let is_comment = |(at, _): &(usize, &str)| line[..*at].chars().next_back().is_none_or(char::is_whitespace);
+    let end = ["#", "//", "/*"]
+        .iter()
+        .filter_map(|mark| line.match_indices(mark).find(is_comment))
+        .min()
+        .map_or(line.len(), |(at, _)| at);
+    sites::ids_in(&line[..end], registry).into_iter().filter(|id| ids::kind(id) == ModelKind::Chat).collect()
 }
 
 fn is_like_prompt(line: &str) -> bool {

@@ -103,46 +103,66 @@ pub fn check(context: &Context, inputs: &Inputs, event: &Event) -> Result<Conclu
         }
         None => Changes { matter: true, ..Changes::default() },
     };
-    let candidates = if inputs.candidates.is_empty() { changes.added } else { inputs.candidates.clone() };
+    let comparisons = comparisons(inputs, &changes);
     if !changes.matter {
         return Ok(
             ending("SKIPPED").noting("This change touches no model, prompt, case or config, so nothing was spent.")
         );
-    } else if candidates.is_empty() {
+    } else if comparisons.is_empty() {
         return Ok(
-            ending("SKIPPED").noting("No `candidates` are named and the change adds no model, so nothing was spent.")
+            ending("SKIPPED").noting("No `candidates` are named and the change swaps no model, so nothing was spent.")
         );
     }
 
-    // A bump moves the config's entry too, and then the old model is only in the diff.
-    let is_old = |name: &ModelName| {
-        inputs.candidates.iter().chain(&candidates).all(|candidate| candidate.id != name.id)
-            || changes.removed.is_empty()
+    // All are planned first, so that a mistake in one costs nothing. `max-usd` in the workflow is the consent.
+    let plan = |(current, candidates)| {
+        ops::trial::plan(
+            context,
+            &TrialRequest { current, candidates, runs: inputs.runs, max_usd: Some(max_usd), ..TrialRequest::default() },
+        )
     };
-    let declared =
-        project.config.models.first().map(|model| ModelName { route: model.route(), id: model.id().to_owned() });
-    let route = candidates[0].route.filter(|route| route.maker().is_none());
-    let removed = changes.removed.first().map(|id| ModelName { route, id: id.clone() });
-    let current = inputs.models.first().cloned().or(declared.filter(is_old)).or(removed);
-    let request =
-        TrialRequest { current, candidates, runs: inputs.runs, max_usd: Some(max_usd), ..TrialRequest::default() };
-    // `max-usd` in the workflow is the consent.
-    let reported = ops::trial::plan(context, &request)?.run(Approved, &|_| {})?;
+    let (mut conclusion, mut reports) = (ending(""), Vec::new());
+    for mut plan in comparisons.into_iter().map(plan).collect::<Result<Vec<_>>>()? {
+        plan.cap(max_usd - conclusion.spent);
+        let reported = plan.run(Approved, &|_| {})?;
+        conclusion.spent = conclusion.spent + reported.report.spent_usd;
+        reports.push(reported);
+    }
 
-    let report = &reported.report;
-    let verdicts = || report.candidates.iter().map(|candidate| candidate.verdict);
+    // A regression first, then a test that gave no answer.
+    reports.sort_by_key(|reported| (reported.exit_code() == 0, reported.exit_code()));
+    let verdicts =
+        || reports.iter().flat_map(|reported| &reported.report.candidates).map(|candidate| candidate.verdict);
     let worst = verdicts()
         .find(|verdict| *verdict == Verdict::Regressed)
         .or(verdicts().find(|verdict| *verdict != Verdict::NoChangeDetected));
-    let conclusion = Conclusion {
-        verdict: worst.unwrap_or(Verdict::NoChangeDetected).to_string(),
-        exit_code: report.exit_code(),
-        report_path: reported.path.clone(),
-        spent: report.spent_usd,
-        recommended: report.recommended_model.clone(),
-        ..ending("")
-    };
-    Ok(conclusion.showing(Outcome::Report(Box::new(reported))))
+    conclusion.verdict = worst.unwrap_or(Verdict::NoChangeDetected).to_string();
+    (conclusion.exit_code, conclusion.report_path) = (reports[0].exit_code(), reports[0].path.clone());
+    conclusion.recommended = reports[0].report.recommended_model.clone();
+    conclusion.outcomes.extend(reports.into_iter().map(|reported| Outcome::Report(Box::new(reported))));
+    Ok(conclusion)
+}
+
+/// Each current model with its candidates. `None` leaves the current one to be worked out from the project.
+fn comparisons(inputs: &Inputs, changes: &Changes) -> Vec<(Option<ModelName>, Vec<ModelName>)> {
+    let swapped = changes.swaps.iter().filter_map(|(old, new)| {
+        // A platform stays when its model changes. A maker's API may not.
+        Some((ModelName { route: new.route.filter(|route| route.maker().is_none()), id: old.clone()? }, new.clone()))
+    });
+    let (named, mut all) = (inputs.models.first().cloned(), Vec::<(_, Vec<_>)>::new());
+    if !inputs.candidates.is_empty() {
+        return vec![(named.or(swapped.map(|(old, _)| old).next()), inputs.candidates.clone())];
+    } else if named.is_some() {
+        let added: Vec<_> = changes.swaps.iter().map(|(_, new)| new.clone()).collect();
+        return Vec::from_iter((!added.is_empty()).then_some((named, added)));
+    }
+    for (old, new) in swapped {
+        match all.iter_mut().find(|(known, _)| known == &Some(old.clone())) {
+            Some((_, candidates)) => candidates.push(new),
+            None => all.push((Some(old), vec![new])),
+        }
+    }
+    all
 }
 
 pub fn bump(context: &Context, inputs: &Inputs) -> Result<Conclusion> {
@@ -161,11 +181,12 @@ pub fn bump(context: &Context, inputs: &Inputs) -> Result<Conclusion> {
             to.map(|to| BumpRequest { from: from.clone(), to, route: None, evidence: None, options: options.clone() });
         match request.and_then(|request| ops::bump::bump(context, &request, render::pull_request)) {
             Ok(bumped) => {
-                if !bumped.changes.is_empty() || bumped.pull_request.is_some() {
+                let is_blocked = bumped.pull_request.as_ref().is_some_and(|opened| opened.kept_commits);
+                if !is_blocked && (!bumped.changes.is_empty() || bumped.pull_request.is_some()) {
                     conclusion.verdict = "BUMPED".to_owned();
                     conclusion.recommended.get_or_insert(bumped.to.clone());
                 }
-                has_skipped |= !bumped.skipped.is_empty();
+                has_skipped |= !bumped.skipped.is_empty() && bumped.changes.is_empty();
                 conclusion = conclusion.showing(Outcome::Bump(Box::new(bumped)));
             }
             Err(error) => {

@@ -6,15 +6,19 @@ use std::{
     rc::Rc,
 };
 
+use rayon::prelude::*;
+
 use super::{Change, Plan, Skipped, syntax};
 use crate::{
-    domain::{Error, Location, Result, Span},
+    domain::{Error, LineIndex, Location, Result, Span},
     project::{self, Edit, Patch, Project},
     sites::{Argument, Language},
 };
 
 pub struct Draft<'p> {
     project: &'p Project,
+    scanned: &'p [String],
+    importers: BTreeMap<String, BTreeSet<String>>,
     files: BTreeMap<String, File>,
     pub plan: Plan,
 }
@@ -57,8 +61,8 @@ impl File {
 }
 
 impl<'p> Draft<'p> {
-    pub fn new(project: &'p Project) -> Self {
-        Self { project, files: BTreeMap::new(), plan: Plan::default() }
+    pub fn new(project: &'p Project, scanned: &'p [String]) -> Self {
+        Self { project, scanned, importers: BTreeMap::new(), files: BTreeMap::new(), plan: Plan::default() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -74,6 +78,29 @@ impl<'p> Draft<'p> {
             self.files.insert(path.to_owned(), file);
         }
         Ok(self.files.get_mut(path).expect("it was just added"))
+    }
+
+    /// The files in the same language that import a module of this name.
+    pub fn importers(&mut self, path: &str) -> BTreeSet<String> {
+        let (project, scanned, language) = (self.project, self.scanned, Language::of(path, ""));
+        let mut names = path.rsplit('/').map(|name| name.split('.').next().unwrap_or(name));
+        let module = names.find(|name| !["index", "__init__"].contains(name)).unwrap_or_default();
+        let imports = |file: &&String| {
+            let text = project::decoded(project, file).unwrap_or_default();
+            text.match_indices(module).any(|(at, _)| {
+                let (before, after) = (syntax::line_before(&text, at), &text[at + module.len()..]);
+                before.ends_with([' ', '.', '/'])
+                    && after.starts_with([' ', '.', '"', '\'', '\r', '\n'])
+                    && ["import", "from ", "require("].iter().any(|word| before.contains(word))
+            })
+        };
+        let search = || {
+            let alike = scanned.par_iter().filter(|file| {
+                language.imports_every_name() && !module.is_empty() && Language::of(file, "") == language
+            });
+            alike.filter(imports).cloned().collect()
+        };
+        self.importers.entry(path.to_owned()).or_insert_with(search).clone()
     }
 
     pub fn replace_id(&mut self, path: &str, range: Range<usize>, new: String) -> Result<()> {
@@ -92,7 +119,7 @@ impl<'p> Draft<'p> {
 
     /// Applies the edits in memory, and parses each result.
     pub fn finish(self) -> Result<Plan> {
-        let Self { project, files, mut plan } = self;
+        let Self { project, files, mut plan, .. } = self;
         let mut files: Vec<_> = files.into_values().collect();
         // The IDs are written last. If a run is killed between two files, the next still finds the old ID and goes on.
         files.sort_by_key(|file| file.change.replacements > 0);
@@ -101,10 +128,10 @@ impl<'p> Draft<'p> {
             let edits = file.into_edits();
             let Some(first) = edits.first().map(|edit| edit.span.start as usize) else { continue };
             let rewrite = Patch { file: change.file.clone(), edits }.apply(project)?;
-            let faults = |text| language.faults(&change.file, text);
-            if Some(faults(&rewrite.after)).is_some_and(|after| after > 0 && after > faults(&rewrite.before)) {
+            let faults = language.faults(&change.file, &rewrite.after);
+            if faults > 0 && faults > language.faults(&change.file, &rewrite.before) {
                 return Err(Error::unavailable("this file would not parse after the edit, so nothing was changed")
-                    .at(&change.file, crate::domain::LineIndex::new(&rewrite.before).line(first))
+                    .at(&change.file, LineIndex::new(&rewrite.before).line(first))
                     .help("edit it by hand and run the command again, and please report it"));
             }
             plan.changes.push(change);

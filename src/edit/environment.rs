@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{draft::File, syntax};
+use super::{draft::File, readers, syntax};
 use crate::{
     domain::ModelName,
     sites::{Language, python_import_place},
@@ -29,13 +29,13 @@ pub fn behind(file: &mut File, edit: &Replacement, variable: &str) -> Option<Rep
 
     let expression = match file.language {
         _ if reads_it && syntax::line_before(&text, start).contains("env") => return Some(edit.clone()),
-        Language::Python if is_plain && !before.trim_end().ends_with('[') => {
-            if let Some(at) = python_import_place(&text, "os") {
+        Language::Python if is_plain && !before.trim_end().ends_with('[') && !shadows_os(&text) => {
+            if let Some(at) = python_import_place(&text, "os", start) {
                 file.replace(at..at, format!("import os{}", syntax::line_break(&text)));
             }
             format!("os.environ.get({quote}{variable}{quote}, {literal})")
         }
-        Language::JavaScript if is_plain && takes_expression(before, after) => {
+        Language::JavaScript if is_plain && has_process(&text) && takes_expression(before, after) => {
             let stands_alone = before.trim_end().ends_with(['=', ':', '(', ','])
                 && syntax::line_after(after, 0).trim().chars().next().is_none_or(|next| ",;)}/".contains(next));
             let read = format!("process.env.{variable} ?? {literal}");
@@ -46,10 +46,29 @@ pub fn behind(file: &mut File, edit: &Replacement, variable: &str) -> Option<Rep
     Some((start - 1..id.end + 1, expression))
 }
 
-/// Not a JSX attribute, a member of an enum, or a literal that is its own type.
+/// By an import inside a function, or a name of its own.
+fn shadows_os(text: &str) -> bool {
+    let is_bound = |place: Range<usize>| text[place.end..].trim_start_matches(' ').starts_with([',', ')', '=', ':']);
+    text.lines().any(|line| line.starts_with([' ', '\t']) && line.trim() == "import os")
+        || readers::places(text, "os").any(is_bound)
+}
+
+fn has_process(text: &str) -> bool {
+    !["import.meta.env", "dangerouslyAllowBrowser", "use client", "Deno.env"].iter().any(|sign| text.contains(sign))
+}
+
+/// Not a JSX attribute, a member of an enum, or a value whose type is narrower than a string.
 fn takes_expression(before: &str, after: &str) -> bool {
     let is_attribute =
         before.strip_suffix('=').is_some_and(|name| name.ends_with(char::is_alphanumeric)) && !after.starts_with(';');
+    let declared = before
+        .trim_end()
+        .strip_suffix('=')
+        .and_then(|target| syntax::line_before(target, target.len()).rsplit(['(', ',']).next()?.split_once(':'));
+    let is_narrow = declared.is_some_and(|(_, kind)| !kind.contains("string"));
     let opening = before.rfind('{').filter(|at| !before[*at..].contains('}')).map(|at| syntax::line_before(before, at));
-    !is_attribute && !opening.is_some_and(|line| line.contains("enum ")) && !after.trim_start().starts_with("as const")
+    !is_attribute
+        && !is_narrow
+        && !opening.is_some_and(|line| line.contains("enum "))
+        && !after.trim_start().starts_with("as const")
 }

@@ -5,8 +5,11 @@
 
 mod diff;
 mod draft;
+mod editor;
 mod environment;
+mod mentions;
 mod parameters;
+mod readers;
 mod refusal;
 mod syntax;
 mod target;
@@ -77,7 +80,7 @@ pub struct Plan {
 
 impl Move<'_> {
     pub fn plan(&self, project: &Project, scan: &Scan, inventory: &Inventory, suite: &Suite) -> Result<Plan> {
-        let mut draft = Draft::new(project);
+        let mut draft = Draft::new(project, &scan.files);
         let moved = self.edit_uses(scan, inventory, &mut draft)?;
         self.edit_config(project, &mut draft)?;
         if !draft.is_empty() {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{
     domain::Span,
-    sites::{Argument, Language},
+    sites::{Argument, Form, Language},
 };
 
 const BLANKS: [char; 2] = [' ', '\t'];
@@ -25,28 +25,63 @@ pub fn line_break(text: &str) -> &'static str {
     if text.contains("\r\n") { "\r\n" } else { "\n" }
 }
 
-/// The end of the comma that follows `at`, with the blanks after it.
-fn past_comma(text: &str, at: usize) -> Option<usize> {
-    let rest = text[at..].trim_start().strip_prefix(',')?;
-    Some(text.len() - rest.trim_start_matches(BLANKS).len())
+/// Ruby's shorthand `max_tokens:` ends with a colon that is no part of its name or its value.
+pub fn end_of(text: &str, entry: Span) -> usize {
+    entry.end as usize + usize::from(text[entry.end as usize..].starts_with(':'))
+}
+
+/// The comma that follows `at`, past any comments and the brackets of a value that stands in them.
+fn comma_after(text: &str, at: usize, brackets: &str) -> Option<usize> {
+    let mut rest = &text[at..];
+    loop {
+        rest = rest.trim_start_matches(|c: char| c.is_whitespace() || brackets.contains(c));
+        rest = match rest.as_bytes() {
+            [b',', ..] => return Some(text.len() - rest.len()),
+            [b'/', b'*', ..] => rest.split_once("*/")?.1,
+            [b'#', ..] | [b'/', b'/', ..] => rest.split_once('\n')?.1,
+            _ => return None,
+        };
+    }
 }
 
 /// Each removed entry goes with its comma. If the list had none at its end, it is left with none.
 pub fn entry_cuts(text: &str, entries: &[Span], removed: &BTreeSet<Span>) -> Vec<Range<usize>> {
-    let own = |span: &Span| span.start as usize..past_comma(text, span.end as usize).unwrap_or(span.end as usize);
-    let mut cuts: Vec<_> = removed.iter().map(own).collect();
-    let last =
-        entries.iter().max().filter(|last| removed.contains(last) && past_comma(text, last.end as usize).is_none());
-    if let Some((kept, last)) = entries.iter().filter(|entry| !removed.contains(entry)).max().zip(last)
-        && let Some(comma) = text[kept.end as usize..].find(',').map(|at| at + kept.end as usize)
+    let past_blanks = |at: usize| text.len() - text[at..].trim_start_matches(BLANKS).len();
+    let (mut cuts, mut last_has_comma) = (Vec::new(), true);
+    for &entry in removed {
+        let end = end_of(text, entry);
+        let comma = comma_after(text, end, "");
+        let is_followed = comma.is_some() || text[past_blanks(end)..].starts_with(['#', '/']);
+        cuts.push(entry.start as usize..if is_followed { past_blanks(end) } else { end });
+        cuts.extend(comma.map(|comma| comma..past_blanks(comma + 1)));
+        last_has_comma = comma.is_some();
+    }
+    if let Some((kept, last)) = entries.iter().filter(|entry| !removed.contains(entry)).max().zip(removed.last())
+        && !last_has_comma
+        && let Some(comma) = comma_after(text, end_of(text, *kept), ")")
     {
         let next = removed.iter().find(|entry| *entry > kept).map_or(comma + 1, |entry| entry.start as usize);
         // A bracket that closes on the last entry's line moves up with it.
-        let joins = text[comma + 1..next].trim().is_empty()
-            && line_after(text, last.end as usize).trim_start().starts_with([')', '}', ']']);
-        cuts.push(comma..if joins { next } else { comma + 1 });
+        let closes = line_after(text, end_of(text, *last)).trim_start().starts_with([')', '}', ']']);
+        cuts.push(comma..if closes && text[comma + 1..next].trim().is_empty() { next } else { comma + 1 });
     }
     cuts
+}
+
+/// Why deleting this argument would do more than take it away, if it would.
+pub fn removal_hazard(text: &str, language: Language, argument: &Argument) -> Option<&'static str> {
+    let (whole, value) = (&text[argument.span.range()], &text[argument.value_span.range()]);
+    let is_only_use = || text.contains(&format!("{value} :=")) && super::readers::places(text, value).count() == 2;
+    match () {
+        _ if argument.form == Form::Entry && ["# ", "// ", "/*"].iter().any(|comment| whole.contains(comment)) => {
+            Some("it holds a comment")
+        }
+        _ if [".pop(", ".shift(", "next(", "++", ":="].iter().any(|effect| value.contains(effect)) => {
+            Some("working out its value changes something")
+        }
+        _ if language == Language::Go && is_only_use() => Some("its variable would be left unused"),
+        _ => None,
+    }
 }
 
 /// Joins cuts that touch, and widens each over a line or the blanks that it would leave behind.
@@ -94,15 +129,25 @@ pub fn assignment_cut(text: &str, assignment: &Argument) -> Option<Range<usize>>
     let value = assignment.value_span.range();
     let (target, rest) = (line_before(text, value.start).trim_start(), line_after(text, value.end));
     let start = value.start - target.len();
-    let previous = text[..start].lines().map(str::trim).rfind(|line| !line.is_empty() && !line.starts_with(['#', '/']));
-    let opens_body = previous.is_some_and(|line| {
-        let is_condition = ["if", "else", "elif", "} else", "for", "while", "case", "try", "except", "with"]
-            .iter()
-            .any(|word| line.starts_with(word));
-        line.ends_with(':') || is_condition && !line.ends_with(['{', ';', '}'])
-    });
+    let is_code = |line: &&str| !line.trim().is_empty() && !line.trim_start().starts_with(['#', '/']);
+    let (previous, next) =
+        (text[..start].lines().rfind(is_code).unwrap_or_default(), text[value.end..].lines().skip(1).find(is_code));
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let is_level = |line: &str| indent(line) == line_before(text, start).len();
+    let is_condition = ["if", "else", "for", "while"]
+        .iter()
+        .any(|word| previous.trim_start_matches(['}', ' ', '\t']).split([' ', '(']).next() == Some(word));
+    let has_neighbour = match previous.trim_end().chars().next_back() {
+        Some(';' | '{' | '}') => true,
+        Some(':') => next.is_some_and(is_level),
+        _ => {
+            !is_condition
+                && (is_level(previous)
+                    || indent(previous) > line_before(text, start).len() && next.is_some_and(is_level))
+        }
+    };
     let is_plain = target.trim_end().strip_suffix('=').is_some_and(|name| !name.trim_end().contains([' ', ';', '(']));
-    (is_plain && !opens_body && ["", ";"].contains(&rest.trim())).then_some(start..value.end + rest.len())
+    (is_plain && has_neighbour && ["", ";"].contains(&rest.trim())).then_some(start..value.end + rest.len())
 }
 
 /// Where the argument's name is written.

@@ -1,13 +1,13 @@
 //! What an edit leaves for a person, each with its place.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::{Draft, Move, parameters::Api, syntax};
 use crate::{
     domain::{LineIndex, Location, Result, Route, words},
     providers::{Adapter, BUDGET},
     registry::{ResponsesApi, canonical_parameter, ids::Profile},
-    sites::{self, CallSite, FileKind, Occurrence, Role, Scan},
+    sites::{self, CallSite, Scan},
 };
 
 /// Under this cap, reasoning often leaves no room for the answer.
@@ -25,6 +25,7 @@ impl Move<'_> {
             self.call_tasks(call, &old, &new).into_iter().for_each(|(place, task)| draft.task(place, task));
         }
         self.list_mentions(scan, draft)?;
+        self.list_leftovers(scan, moved, draft)?;
         self.list_unseen_parameters(scan, moved, &reached, &newly_refused(&old, &new), draft)?;
 
         let (to, Some(first)) = (self.to(), moved.first()) else { return Ok(()) };
@@ -108,40 +109,6 @@ impl Move<'_> {
         tasks
     }
 
-    /// Tables, checks and policies that know the old ID and not the new.
-    fn list_mentions(&self, scan: &Scan, draft: &mut Draft) -> Result<()> {
-        let (mut covered, mut lacking) = (BTreeSet::new(), Vec::new());
-        for found in scan.occurrences.iter().filter(|found| found.role != Role::Use && found.kind != FileKind::Docs) {
-            let is_related = |id: &&String| id.starts_with(&found.model) || id.ends_with(&found.model);
-            if !self.ids.iter().any(|(old, new)| is_related(&old) || is_related(&new)) {
-                continue;
-            }
-            let Some(holder) = Holder::of(found, &draft.file(&found.location.file)?.text) else { continue };
-            if self.ids.values().any(|new| holder.matches(found, new)) {
-                covered.insert((&found.location.file, holder));
-            } else if let Some((_, new)) = self.ids.iter().find(|(old, _)| holder.matches(found, old)) {
-                lacking.push((found, holder, new));
-            }
-        }
-        for (found, holder, to) in lacking {
-            let key = (&found.location.file, holder);
-            // A test may name it many times, and once is enough to say so.
-            let is_open = if holder == Holder::Test { covered.insert(key) } else { !covered.contains(&key) };
-            let task = match holder {
-                _ if !is_open => continue,
-                Holder::Picker => format!("a picker or a catalogue offers the old model; add {to}"),
-                Holder::Table => {
-                    format!("this price table or look-up has no row for {to}; add one with its own figures")
-                }
-                Holder::Check | Holder::PrefixCheck => format!("this check matches the old model and not {to}"),
-                Holder::Policy => format!("this IAM policy does not allow {to}"),
-                Holder::Test => "this test names the old model".to_owned(),
-            };
-            draft.task(&found.location, task);
-        }
-        Ok(())
-    }
-
     /// Parameters that may reach the new model by a way that the scan could not follow.
     fn list_unseen_parameters(
         &self,
@@ -161,8 +128,12 @@ impl Move<'_> {
                 .task(&call.location, format!("some arguments here are set at run time, and {to} does not take {all}"));
         }
         let traced: BTreeSet<_> = sdk_calls().flat_map(|call| &call.ids_at).collect();
-        if let Some(untraced) = moved.iter().find(|place| !traced.contains(place)) {
-            draft.task(untraced, format!("no call was traced from here; check that none passes {all}"));
+        let mut untraced: Vec<_> = moved.iter().filter(|place| !traced.contains(place)).collect();
+        untraced.dedup_by_key(|place| &place.file);
+        if !untraced.is_empty() {
+            untraced.iter().for_each(|place| {
+                draft.task(place, format!("no call was traced from here; check that none passes {all}"))
+            });
             for call in scan.calls.iter().filter(|call| {
                 call.is_sdk && call.models.is_empty() && call.route.is_none_or(|route| route == self.route)
             }) {
@@ -178,15 +149,30 @@ impl Move<'_> {
             }
         }
 
-        let files: BTreeSet<_> =
-            moved.iter().chain(reached.iter().map(|call| &call.location)).map(|place| &place.file).collect();
-        for path in files {
-            let known = scan.calls.iter().filter(|call| call.is_sdk).flat_map(|call| &call.arguments);
-            let known: BTreeSet<_> = known
-                .filter(|own| own.location.file == *path)
-                .filter_map(|own| canonical_parameter(&own.name))
-                .collect();
-            let text = draft.file(path)?.text.clone();
+        let mut files: BTreeSet<_> =
+            moved.iter().chain(reached.iter().map(|call| &call.location)).map(|place| place.file.clone()).collect();
+        // A model's object, or a wrapper that passes arguments on, gets more of them wherever it is imported.
+        for call in sdk_calls().filter(|call| {
+            call.has_hidden_arguments || call.argument(&["messages", "input", "contents", "prompt"]).is_none()
+        }) {
+            files.extend(draft.importers(&call.location.file));
+        }
+        let mut known: HashMap<_, Vec<_>> = HashMap::new();
+        for argument in scan.calls.iter().filter(|call| call.is_sdk).flat_map(|call| &call.arguments) {
+            known
+                .entry(&argument.location.file)
+                .or_default()
+                .extend(canonical_parameter(&argument.name).map(|name| (name, argument.span)));
+        }
+        for path in &files {
+            let (text, known) = (draft.file(path)?.text.clone(), known.get(path).map_or(&[][..], Vec::as_slice));
+            // The variable or the function's parameter that feeds a known argument needs no word of its own.
+            let is_known = |at: usize, name: &str| {
+                let line = syntax::line_before(&text, at).trim_start();
+                let is_passed =
+                    line.contains(['(', '{']) && !["def ", "func", "fn "].iter().any(|word| line.contains(word));
+                known.iter().any(|(own, span)| *own == name && (span.range().contains(&at) || !is_passed))
+            };
             let lines = LineIndex::new(&text);
             for (at, name) in TOKENIZER_LOOKUPS.iter().flat_map(|name| text.match_indices(name)) {
                 if !text[at + name.len()..].starts_with(['"', '\'']) {
@@ -197,7 +183,7 @@ impl Move<'_> {
                     );
                 }
             }
-            for (at, name) in settings_in(&text).filter(|(_, name)| refused.contains(name) && !known.contains(name)) {
+            for (at, name) in settings_in(&text).filter(|(at, name)| refused.contains(name) && !is_known(*at, name)) {
                 draft.task_at(
                     path,
                     lines.line(at),
@@ -206,53 +192,6 @@ impl Move<'_> {
             }
         }
         Ok(())
-    }
-}
-
-/// What a mention stands in, where the program depends on it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Holder {
-    Picker,
-    Table,
-    Check,
-    /// `startswith("gpt-4")`.
-    PrefixCheck,
-    Policy,
-    Test,
-}
-
-impl Holder {
-    fn of(found: &Occurrence, text: &str) -> Option<Self> {
-        let (before, after) =
-            (syntax::line_before(text, found.span.start as usize), syntax::line_after(text, found.span.end as usize));
-        let is_comment = before.trim_start().starts_with(['#', '*', '/']);
-        let is_key = match after.strip_prefix(['"', '\'']) {
-            Some(rest) => rest.trim_start().starts_with([':', '=', ']']),
-            None => after.starts_with(':') && !before.trim_start().contains(' '),
-        };
-        let function = before.trim_end_matches(['"', '\'', '(']).to_lowercase().replace('_', "");
-        let tests_prefix = ["startswith", "includes", "contains"].iter().any(|name| function.ends_with(name))
-            || function.contains("hasprefix(")
-            || after.get(1..).is_some_and(|rest| rest.starts_with(" in ") && !rest.starts_with(" in ["));
-        Some(match found.reason {
-            _ if found.role == Role::Offered => Self::Picker,
-            sites::TEST => Self::Test,
-            sites::IAM_POLICY => Self::Policy,
-            _ if tests_prefix && !is_comment => Self::PrefixCheck,
-            sites::COMPARISON | sites::CHECKED_LIST => Self::Check,
-            sites::PRICE_TABLE => Self::Table,
-            sites::KEY_OR_PROSE if is_key && !is_comment => Self::Table,
-            _ => return None,
-        })
-    }
-
-    fn matches(self, found: &Occurrence, id: &str) -> bool {
-        match self {
-            Self::PrefixCheck => id.starts_with(&found.model),
-            // A policy names the model behind a profile too.
-            Self::Policy => id.ends_with(&found.model),
-            _ => id == found.model,
-        }
     }
 }
 

@@ -2,15 +2,16 @@
 
 use std::{collections::BTreeSet, ops::Range};
 
-use super::{Draft, Move, draft::File, environment, syntax::line_before};
+use super::{Draft, Move, draft::File, environment, readers, syntax::line_before};
 use crate::{
-    domain::{Location, Result, Route},
+    domain::{Location, Result, Route, words::squashed},
     exposure::Inventory,
-    sites::{Language, Occurrence, Role, Scan, prefix_for},
+    sites::{FileKind, Language, Occurrence, Role, Scan, prefix_for},
 };
 
 /// Enums of the official Java SDKs, whose `of` takes any ID.
 const OPEN_ENUMS: [&str; 4] = ["ChatModel", "Model", "EmbeddingModel", "ImageModel"];
+const VENDOR_SETTINGS: [&str; 6] = ["apikey", "apibase", "baseurl", "apiversion", "modelprovider", "customllmprovider"];
 /// Ways to get a constant's string, which a string does not need.
 const UNWRAPPERS: [&str; 4] = [".getValue()", ".toString()", ".asString()", ".value"];
 
@@ -57,10 +58,29 @@ impl Move<'_> {
             _ if let Some(edit) = for_constant(file, found.span.range(), new) => edit,
             _ => return Ok(Some(format!("replace this SDK constant with one for {new}"))),
         };
+        let variable = readers::variable_of(&file.text, found.span.start as usize).unwrap_or_default();
+        let has_twin = || {
+            scan.occurrences.iter().any(|other| {
+                other.model == *new
+                    && other.location.file == *path
+                    && other.location.line.abs_diff(found.location.line) < 40
+            })
+        };
+        if squashed(variable) == squashed(&found.model) && has_twin() {
+            return Ok(Some(format!(
+                "{variable} is named after the old model, and {new} has a name of its own here; point its readers to that"
+            )));
+        }
         if self.to_route != self.route {
             match self.with_prefix(file, found, scan) {
                 Some((start, prefix)) => edit = (start..edit.0.end, format!("{prefix}{new}")),
-                None => draft.plan.needs_another_client = true,
+                None => {
+                    draft.plan.needs_another_client = true;
+                    draft.task(
+                        &found.location,
+                        format!("change this client, with its key and URL, to one for {}", self.to_route),
+                    );
+                }
             }
         }
         if let Some(variable) = self.behind_env {
@@ -78,6 +98,13 @@ impl Move<'_> {
     /// For a client that picks the vendor by a prefix: where the old prefix starts, and the new one.
     fn with_prefix(&self, file: &File, found: &Occurrence, scan: &Scan) -> Option<(usize, String)> {
         let clients = scan.calls.iter().filter(|call| call.is_sdk && call.ids_at.contains(&found.location));
+        // A key or a URL that is given here is the old vendor's, and must not go to the new one.
+        let lines = file.text.lines().skip(found.location.line.saturating_sub(4)).take(8);
+        let is_set_nearby = file.language.file_kind() != FileKind::Code
+            && lines.map(squashed).any(|line| VENDOR_SETTINGS.iter().any(|name| line.starts_with(name)));
+        if is_set_nearby || clients.clone().any(|call| call.argument(&VENDOR_SETTINGS).is_some()) {
+            return None;
+        }
         let separator = |client: &str| match client.split('.').next() {
             Some("litellm" | "dspy" | "crewai") => Some('/'),
             Some("pydantic_ai") => Some(':'),

@@ -77,15 +77,13 @@ impl Repository {
         let (pull_request, created) = match open.get(0) {
             // Its description must not speak of a model that its commits do not move to.
             Some(open) if kept_commits && open["title"] != *title => (open.clone(), false),
-            Some(open) => (
-                self.write(
-                    Method::PATCH,
-                    &["pulls", &open["number"].to_string()],
-                    json!({"title": title, "body": body}),
-                )
-                .await?,
-                false,
-            ),
+            Some(open) => {
+                let mut update = json!({"title": title, "body": body});
+                if !kept_commits {
+                    update["base"] = base.branch.as_str().into();
+                }
+                (self.write(Method::PATCH, &["pulls", &open["number"].to_string()], update).await?, false)
+            }
             None if kept_commits => {
                 return Err(Error::usage(format!("the branch {branch} has commits that Swapcheck did not make"))
                     .help("open a pull request from it yourself, or delete the branch"));

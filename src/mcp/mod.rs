@@ -11,6 +11,7 @@ use std::{
 };
 
 use allowance::Allowance;
+use futures_util::FutureExt;
 use jiff::Timestamp;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
@@ -21,6 +22,7 @@ use rmcp::{
     service::RequestContext,
 };
 use tokio::sync::mpsc;
+use tokio_util::{io::InspectReader, sync::CancellationToken};
 
 use crate::{
     domain::{Error, VERSION, date},
@@ -36,14 +38,23 @@ struct Server {
     context: Context,
     /// `None` unless spending is allowed.
     allowance: Option<Arc<Allowance>>,
+    /// The client has closed our input.
+    hung_up: CancellationToken,
 }
 
 pub fn serve(context: Context) -> u8 {
     let served = Allowance::from_env(&context.env).and_then(|allowance| {
         net::block_on(async {
-            let server = Server { context, allowance: allowance.map(Arc::new) };
+            let hung_up = CancellationToken::new();
+            let server = Server { context, allowance: allowance.map(Arc::new), hung_up: hung_up.clone() };
+            let (input, output) = rmcp::transport::stdio();
+            let input = InspectReader::new(input, move |bytes| {
+                if bytes.is_empty() {
+                    hung_up.cancel()
+                }
+            });
             // A client that hangs up, even before its greeting, has only ended the session.
-            if let Ok(session) = server.serve(rmcp::transport::stdio()).await {
+            if let Ok(session) = server.serve((input, output)).await {
                 let _ = session.waiting().await;
             }
             Ok(())
@@ -83,7 +94,13 @@ impl ServerHandler for Server {
         // A server runs for days, so only a day that was asked for stays fixed.
         let (started, now) = (&self.context, Timestamp::now());
         let today = if started.today == date::day_of(started.now) { date::day_of(now) } else { started.today };
-        let context = Context { now, today, stop: Stop::OnRequest(call.ct.clone()), ..started.clone() };
+        let stop = call.ct.child_token();
+        // A free call is still answered, for a client that writes its requests and then only reads.
+        if matches!(tool, tools::Call::Test(..)) {
+            let (hung_up, stop) = (self.hung_up.clone(), stop.clone());
+            tokio::spawn(async move { hung_up.cancelled().map(|()| stop.cancel()).await });
+        }
+        let context = Context { now, today, stop: Stop::OnRequest(stop), ..started.clone() };
 
         let (sender, mut updates) = mpsc::unbounded_channel();
         let work = tokio::task::spawn_blocking(move || {

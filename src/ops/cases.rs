@@ -18,7 +18,7 @@ use crate::{
     domain::{Error, Result, hash::hash16, words},
     project::{Project, Rewrite},
     record,
-    sites::{Depth, Role},
+    sites::Depth,
 };
 
 #[derive(Serialize, JsonSchema)]
@@ -204,9 +204,7 @@ pub fn record(context: &Context, command: &[OsString], options: &import::Options
     let mut suite = Suite::load(project)?;
     let (imported, changed) = save(project, &mut suite, collector, "record", Origin::Trace)?;
     let scan = workspace.scan(Depth::Models)?;
-    let is_found = |id: &String| {
-        scan.occurrences.iter().any(|found| found.model == *id && (found.role == Role::Use || found.is_sent))
-    };
+    let is_found = |id: &String| scan.occurrences.iter().any(|found| found.model == *id && found.is_called());
     let unscanned_models = models.keys().filter(|id| !is_found(id)).cloned().collect();
     Ok(outcome(project, &suite, Action::Record { imported, exit_code, models, unscanned_models }, changed))
 }

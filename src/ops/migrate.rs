@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     cases::Suite,
-    domain::{Error, ModelName, Result, Route, Usd, words},
+    domain::{Error, ErrorKind, ModelName, Result, Route, Usd, words},
     exposure::{Code, Inventory, Item, Level},
     project::lock::Lock,
     providers,
@@ -84,8 +84,13 @@ impl Migrated {
 }
 
 impl Migration {
-    fn undecided(model: &ModelName, why: &Error) -> Self {
-        let (route, summary) = (model.route.unwrap_or(Route::Unknown), why.to_string());
+    /// One model's trouble does not hold up the others, unless it is that the user has stopped the run.
+    fn failed(model: &ModelName, error: Error) -> Result<Self> {
+        if error.kind == ErrorKind::Interrupted { Err(error) } else { Ok(Self::undecided(model, error.to_string())) }
+    }
+
+    fn undecided(model: &ModelName, summary: String) -> Self {
+        let route = model.route.unwrap_or(Route::Unknown);
         Self {
             model: model.id.clone(),
             route,
@@ -150,7 +155,7 @@ pub fn plan(context: &Context, request: MigrateRequest, describe: Describe) -> R
             Err(error) if request.trial.current.is_some() => return Err(error),
             Err(error) => {
                 notes.push(format!("{} is left out: {error}.", model.id));
-                left_out.push(Migration::undecided(&model, &error));
+                left_out.push(Migration::failed(&model, error)?);
             }
         }
     }
@@ -222,16 +227,15 @@ impl Paid for Plan {
     fn run(mut self, approved: Approved, on_progress: &dyn Fn(Progress)) -> Result<Migrated> {
         let (budget_usd, mut spent_usd, mut models) = (self.quote.budget_usd, Usd::ZERO, Vec::new());
         for (model, mut plan) in std::mem::take(&mut self.trials) {
-            plan.trial.cap(budget_usd - spent_usd);
+            plan.cap(budget_usd - spent_usd);
             let spent = Cell::new(Usd::ZERO);
             let track = |progress: Progress| {
                 spent.set(progress.spent);
                 on_progress(Progress { spent: spent_usd + progress.spent, ..progress });
             };
             models.push(match plan.run(approved, &track) {
-                Ok(reported) => self.conclude(&model, reported),
-                Err(error) if error.kind == crate::domain::ErrorKind::Interrupted => return Err(error),
-                Err(error) => Migration::undecided(&model, &error),
+                Ok(reported) => self.conclude(&model, reported)?,
+                Err(error) => Migration::failed(&model, error)?,
             });
             spent_usd = spent_usd + spent.get();
         }
@@ -241,7 +245,7 @@ impl Paid for Plan {
 }
 
 impl Plan {
-    fn conclude(&self, model: &ModelName, reported: Reported) -> Migration {
+    fn conclude(&self, model: &ModelName, reported: Reported) -> Result<Migration> {
         let report = &reported.report;
         let chosen = report.recommended_model.as_ref().or(report.recommended_without_baseline.as_ref());
         let Some(chosen) = chosen.and_then(|name| report.candidate(name)) else {
@@ -249,12 +253,7 @@ impl Plan {
             let is_decided =
                 report.exit_code() != 3 || report.no_baseline && !report.stopped_early && closest.is_some();
             let status = if is_decided { Status::NothingPassed } else { Status::Undecided };
-            return Migration {
-                status,
-                closest,
-                report: Some(reported),
-                ..Migration::undecided(model, &Error::usage(summary))
-            };
+            return Ok(Migration { status, closest, report: Some(reported), ..Migration::undecided(model, summary) });
         };
         let to = chosen
             .model
@@ -271,7 +270,7 @@ impl Plan {
         let publisher = self.publisher.as_ref().map(|publisher| (publisher, self.describe));
         let bumped = match bump::bump_in(&self.context, &self.workspace, &request, publisher) {
             Ok(bumped) => bumped,
-            Err(error) => return Migration { report: Some(reported), ..Migration::undecided(model, &error) },
+            Err(error) => return Ok(Migration { report: Some(reported), ..Migration::failed(model, error)? }),
         };
         let basis = if report.no_baseline { ", on the checks alone, as there is no baseline" } else { "" };
         let (status, summary) = match (bumped.exit_code(), bumped.changes.is_empty() && bumped.pull_request.is_none()) {
@@ -282,15 +281,7 @@ impl Plan {
             ),
             _ => (Status::VerificationFailed, format!("edited for {}, and the verification failed", chosen.model)),
         };
-        Migration {
-            model: model.id.clone(),
-            route: bumped.route,
-            status,
-            summary,
-            closest: None,
-            report: Some(reported),
-            bump: Some(bumped),
-        }
+        Ok(Migration { status, report: Some(reported), bump: Some(bumped), ..Migration::undecided(model, summary) })
     }
 }
 

@@ -91,7 +91,7 @@ fn survey(workspace: &Workspace, scan: &Scan, inventory: &Inventory, window_days
     Survey {
         as_of: workspace.today,
         registry: workspace.provenance(),
-        files_scanned: scan.files_scanned,
+        files_scanned: scan.files.len(),
         offered_ending: exposure::ending_offers(&outlook, inventory, scan),
         unresolved: inventory.unresolved.iter().copied().cloned().collect(),
         skipped: scan.skipped.clone(),

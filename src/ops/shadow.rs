@@ -65,6 +65,10 @@ pub fn plan(context: &Context, request: ShadowRequest) -> Result<Shadow> {
         request.share * 100.0,
         request.options.limit
     );
+    let hosts = words::list(record::hosts(&context.env)?);
+    lineup
+        .notes
+        .push(format!("The app's own model is called again only at the host that the app sent it to, among {hosts}."));
     let quote = Quote { summary, max_usd: limit, notes: lineup.notes, ..Quote::new("", rows, limit) };
     Ok(Shadow { context: context.clone(), workspace: Rc::new(workspace), request, candidate, judge, quote })
 }

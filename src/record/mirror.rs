@@ -70,8 +70,7 @@ impl Sampler {
         // One call at random from each stretch, so the share is exact and no rhythm in the traffic is followed.
         self.picks += 1;
         self.next = (self.picks as f64 + self.random.random::<f64>()) / self.share;
-        let reply = exchange.answer.clone()?;
-        let case = self.collector.case_now(exchange, "shadow")?;
+        let (case, reply) = self.collector.case_now(exchange, "shadow")?;
         self.taken += 1;
         Some(Sampled { case, live: Answer { outcome: Ok(reply), cost: Usd::ZERO, latency: seen.latency, attempts: 0 } })
     }

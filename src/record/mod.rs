@@ -6,6 +6,7 @@ mod stream;
 pub mod verify;
 
 use std::{
+    collections::BTreeSet,
     ffi::OsString,
     net::Ipv4Addr,
     path::Path,
@@ -93,6 +94,11 @@ impl Upstream {
             .as_ref()
             .map_err(Clone::clone)
     }
+}
+
+/// Where an app's calls can go.
+pub fn hosts(env: &Env) -> Result<BTreeSet<String>> {
+    Ok(Upstream::all(env)?.iter().map(|upstream| net::host_of(&upstream.base)).collect())
 }
 
 /// Where an app's calls through OpenAI's SDK go.

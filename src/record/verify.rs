@@ -7,9 +7,12 @@ use serde::Serialize;
 
 use super::Output;
 use crate::{
-    domain::{Env, Result, words},
+    domain::{Env, Error, Result, words},
     net::Stop,
 };
+
+/// The exit codes of SIGINT, SIGKILL and SIGTERM.
+const BY_SIGNAL: [u8; 3] = [130, 137, 143];
 
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct Verification {
@@ -43,6 +46,10 @@ pub fn verify(
         *calls.entry(model).or_default() += 1;
     })?;
 
+    stop.check()?;
+    if BY_SIGNAL.contains(&exit_code) {
+        return Err(Error::interrupted("the verification was stopped, and the edit stays in place"));
+    }
     let old = calls.iter().filter(|(model, _)| moves.contains_key(*model));
     let mut problems: Vec<_> =
         old.map(|(model, count)| format!("{model} still got {}", words::count(*count, "call"))).collect();

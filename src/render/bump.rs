@@ -15,6 +15,14 @@ use crate::{
 
 const MOST_TASKS: usize = 60;
 
+fn headline(Bumped { from, to, route, to_route, .. }: &Bumped) -> String {
+    if route == to_route {
+        format!("{from} to {to} on {route}")
+    } else {
+        format!("{from} on {route} to {to} on {to_route}")
+    }
+}
+
 fn change_line(change: &Change) -> String {
     let ids = (change.replacements > 0).then(|| words::count(change.replacements, "ID"));
     let removed =
@@ -58,14 +66,14 @@ fn verification(page: &mut Page, bumped: &Bumped) {
 }
 
 pub fn bump(page: &mut Page, bumped: &Bumped) {
-    let Bumped { from, to, route, changes, .. } = bumped;
+    let Bumped { from, route, changes, .. } = bumped;
     if !changes.is_empty() {
         page.diff(&bumped.diff);
     }
     tasks(page, bumped);
     let places = words::count(changes.iter().map(|change| change.replacements).sum(), "place");
     let lock = if bumped.lock_updated { ", and models.lock" } else { "" };
-    let scope = format!("{from} to {to} on {route}: {places} in {}{lock}", words::count(changes.len(), "file"));
+    let scope = format!("{}: {places} in {}{lock}", headline(bumped), words::count(changes.len(), "file"));
     let summary = match (changes.is_empty(), bumped.dry_run) {
         (true, _) => format!("Nothing to edit here for {from} on {route}."),
         (false, true) => format!("Would move {scope}. Nothing was written."),
@@ -79,8 +87,8 @@ pub fn bump(page: &mut Page, bumped: &Bumped) {
 }
 
 pub fn description(page: &mut Page, bumped: &Bumped) {
-    let Bumped { from, to, route, .. } = bumped;
-    page.line(format!("Moves {from} to {to} on {route}."));
+    let Bumped { from, to, .. } = bumped;
+    page.line(format!("Moves {}.", headline(bumped)));
     for reason in &bumped.events {
         page.item(&reason.explanation);
         page.link("source", &reason.event.source);

@@ -28,11 +28,18 @@ type Suite = (String, Vec<Test>);
 
 pub fn suites(outcome: &Outcome) -> String {
     let models = |items: &[Item]| vec![("models".to_owned(), items.iter().map(model).collect())];
-    let suites: Vec<Suite> = match outcome {
+    let mut suites: Vec<Suite> = match outcome {
         Outcome::Scan(scanned) => models(&scanned.survey.items),
         Outcome::Watch(watched) => models(&watched.survey.items),
         other => other.reports().into_iter().flat_map(report).collect(),
     };
+    let shows_trouble =
+        suites.iter().flat_map(|(_, tests)| tests).any(|test| matches!(test.ending, Ending::Failure | Ending::Error));
+    if outcome.exit_code() != 0 && !shows_trouble {
+        let message = format!("the command exited with {}; its text output says why", outcome.exit_code());
+        suites
+            .push(("swapcheck".to_owned(), vec![Test { name: "command".to_owned(), ending: Ending::Error, message }]));
+    }
     // XML has no way to write the last two.
     let text = |text: &str| clean(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
     let count = |tests: &[Test], ending| tests.iter().filter(|test| test.ending == ending).count();

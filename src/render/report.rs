@@ -263,6 +263,12 @@ fn details(page: &mut Page, report: &Report, candidate: &Candidate, is_private: 
     let is_notable = |case: &&CaseResult| {
         case.verdict != Verdict::NoChangeDetected && case.baseline_runs > 0 && case.candidate_runs > 0
     };
+    if candidate.error_rate > 0.0 && candidate.verdict != Verdict::NotEnoughEvidence {
+        page.item(format!(
+            "{} of its runs ended in an error, and count neither way",
+            fine_percent(Some(candidate.error_rate))
+        ));
+    }
     scorecard::doubts(page, candidate);
     page.group("Cases followed up", candidate.cases.iter().filter(is_notable).map(case_line), MOST_CASES);
     if let Some(measured) = candidate.measurement.as_ref().filter(|_| {

@@ -47,6 +47,8 @@ struct Models {
     opaque: Option<(Ref, &'static str)>,
     /// Some value that it can have is not in the repo.
     is_open: bool,
+    /// The same, and not merely by a setting or a parameter that the repo fills in.
+    is_picked_at_run_time: bool,
     /// The model is an object that another call made, and that call reports its own problems.
     client_of_object: Option<Client>,
     /// Those in a body that is written as a string.
@@ -121,6 +123,7 @@ impl CallFinder<'_> {
         let is_local = client.host == Some(Host::Route(Route::Local));
         let mut site = self.site(call, callee, &client, &arguments, is_sdk);
         site.arguments.extend(models.parameters);
+        site.takes_any_model = models.is_picked_at_run_time;
         Some(FoundCall {
             site,
             occurrences: models.occurrences,
@@ -223,6 +226,13 @@ impl CallFinder<'_> {
         let mut models = Models::default();
         for target in self.resolver.resolve(expression) {
             models.is_open |= !matches!(target, Target::Node(_));
+            models.is_picked_at_run_time |= match &target {
+                Target::Unknown | Target::Input(Input::Argument { position: None, .. }) => true,
+                Target::External(external) => {
+                    external.calls.is_empty() && self.resolver.constants.id_of(external).is_none()
+                }
+                _ => false,
+            };
             match &target {
                 Target::Input(input) => models.inputs.push(input.clone()),
                 Target::External(external) if !external.calls.is_empty() => {
@@ -335,6 +345,8 @@ impl CallFinder<'_> {
             region: client.region.clone(),
             models: Vec::new(),
             ids_at: Vec::new(),
+            span: call.span(),
+            takes_any_model: false,
             arguments: described,
             has_hidden_arguments: !arguments.hidden.is_empty(),
             is_sdk,

@@ -87,7 +87,14 @@ impl Resolver<'_> {
         // `boto3.client("bedrock-runtime")`.
         let by_service =
             first_texts.iter().any(|text| text.value.starts_with("bedrock")).then_some(Host::Route(Route::Bedrock));
-        let named = named.or(by_service);
+        // Under a wildcard import, a request's class names no package.
+        let is_request = |name: &Name| name.ends_with("CreateParams") || name.ends_with("ChatCompletionRequest");
+        let by_file = callee
+            .path
+            .first()
+            .filter(|name| !language.imports_every_name() && is_request(name))
+            .and_then(|_| call.source.host());
+        let named = named.or(by_service).or(by_file);
 
         let by_request_url =
             first_texts.iter().filter(|text| text.value.starts_with("http")).find_map(|text| Host::of_url(&text.value));

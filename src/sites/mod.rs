@@ -64,7 +64,8 @@ const STACK_BYTES: usize = 256 << 20;
 
 #[derive(Default)]
 pub struct Scan {
-    pub files_scanned: usize,
+    /// Every file that was read.
+    pub files: Vec<String>,
     /// In order of file and position.
     pub occurrences: Vec<Occurrence>,
     pub calls: Vec<CallSite>,
@@ -84,6 +85,11 @@ pub struct CallSite {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub client: String,
     pub method: String,
+    #[serde(skip)]
+    pub span: Span,
+    /// Its caller or its user may pick a model that the repo does not name.
+    #[serde(skip)]
+    pub takes_any_model: bool,
     pub route: Option<Route>,
     pub region: Option<String>,
     pub models: Vec<CalledModel>,
@@ -249,7 +255,7 @@ pub fn scan(project: &Project, registry: &Registry, depth: Depth, stop: &Stop) -
     for (file, result) in files.iter().zip(results) {
         match result {
             Ok(found) => {
-                scan.files_scanned += 1;
+                scan.files.push(file.path.clone());
                 scan.unresolved.extend(found.unresolved);
                 calls.extend(found.calls);
                 loose.extend(found.loose);

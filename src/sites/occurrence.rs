@@ -149,6 +149,11 @@ impl Occurrence {
         }
     }
 
+    /// A use, or a call to a local model, which is no use only because no provider can retire it.
+    pub fn is_called(&self) -> bool {
+        self.role == Role::Use || self.is_sent
+    }
+
     /// Lowers the role, and never raises it.
     pub(super) fn demote(&mut self, role: Role, reason: &'static str) {
         if role > self.role {

@@ -41,6 +41,9 @@ pub fn model(runner: &Runner, model: usize) -> Measurement {
     let mut latencies: Vec<_> = answered().map(|run| run.latency_ms).collect();
     let error_rate = mean(runs().map(|run| f64::from(u8::from(run.error.is_some())))).unwrap_or(0.0);
     let stands_on_stored = model == CURRENT && runner.trial.stored_on.is_some() && runner.trial.design.runs > 0;
+    // A judge that refuses some answers would otherwise drop just the cases that went worst.
+    let unjudged =
+        by_case.iter().filter(|runs| !runs.is_empty() && runs.iter().all(|run| run.judge_failure().is_some())).count();
     let problem = match runner.client.closed(model) {
         Some(_) if stands_on_stored => None,
         Some(Failure::Rerouted(other)) => Some(format!("its calls are answered by {other}")),
@@ -54,6 +57,7 @@ pub fn model(runner: &Runner, model: usize) -> Measurement {
                 words::list(errors.into_iter().take(3))
             ))
         }
+        _ if unjudged > 0 => Some(format!("the judge gave no ruling on {}", words::count(unjudged, "case"))),
         _ => None,
     };
     Measurement {

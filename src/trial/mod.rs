@@ -195,7 +195,6 @@ impl Trial {
         self.agreements.get(own_id.unwrap_or(&self.labels[model])).cloned()
     }
 
-    /// Lowers the limit, as when several trials share one budget.
     pub fn cap(&mut self, most: Usd) {
         self.settings.limits.usd = self.settings.limits.usd.min(most);
     }
@@ -207,6 +206,7 @@ impl Trial {
             let models = if draw.side == Side::Current { CURRENT..CURRENT + 1 } else { CURRENT + 1..self.labels.len() };
             models.map(move |model| (model, draw.case, draw.index))
         });
+        runner.try_judge().await;
         runner.fetch(in_turn.collect()).await;
         runner.require_working_accounts()?;
         let baseline = measure::model(&runner, CURRENT);
@@ -221,7 +221,7 @@ impl Trial {
         limits.extend(self.caveats());
 
         let is_current_gone = runner.client.closed(CURRENT).is_some();
-        let no_baseline = baseline.problem.is_some() && !candidates.is_empty();
+        let no_baseline = baseline.problem.is_some() && runner.is_current_retired() && !candidates.is_empty();
         let unproven = no_baseline.then(|| verdict::recommend_without_baseline(&runner, &candidates)).flatten();
         let load = load::measure(&runner).await;
         limits.extend(runner.stop_reason());

@@ -16,7 +16,7 @@ use crate::{
     domain::{Env, Error, Reply, Result, Usd, words},
     judge::{NoRuling, Question},
     project::ledger::Ledger,
-    providers::{Answer, Client, Failure},
+    providers::{Answer, Cause, Client, Failure},
 };
 
 /// Model, case and run.
@@ -27,7 +27,8 @@ type Slot = Rc<OnceCell<Option<Rc<Run>>>>;
 /// How many runs wait at the hosts' gates at once. It only bounds memory.
 const QUEUE_LENGTH: usize = 512;
 const EXCERPT_CHARS: usize = 100;
-const JUDGE_FAILED: &str = "the judge failed";
+const JUDGE_FAILED: &str = "the judge failed: ";
+const JUDGE_TRIES: usize = 3;
 const REJECTED: &str = "request_rejected";
 
 pub struct Runner<'t> {
@@ -124,6 +125,12 @@ impl<'t> Runner<'t> {
             .count()
     }
 
+    /// As against out of reach for the moment, which is no reason to do without a baseline.
+    pub fn is_current_retired(&self) -> bool {
+        matches!(self.client.closed(CURRENT), Some(Failure::ModelGone(_) | Failure::Rerouted(_)))
+            || self.trial.current().has_ended(self.trial.settings.today)
+    }
+
     /// Why some runs were not made.
     pub fn stop_reason(&self) -> Option<String> {
         let over_budget = || {
@@ -133,6 +140,7 @@ impl<'t> Runner<'t> {
             )
         };
         self.account_problem()
+            .or_else(|| self.judge_problem())
             .map(|problem| format!("The run stopped because {problem}."))
             .or(self.is_over_budget.get().then(over_budget))
     }
@@ -146,7 +154,7 @@ impl<'t> Runner<'t> {
         let answer = match earlier {
             Some(answer) => Some(answer),
             // Past the limit, cheap calls might still fit, but a sample of only those would be skewed.
-            None if self.is_over_budget() => None,
+            None if self.is_over_budget() || self.judge_problem().is_some() => None,
             None => Some(self.client.call(model, &self.trial.requests[model][case]).await),
         };
         self.tick();
@@ -231,15 +239,41 @@ impl<'t> Runner<'t> {
             let question = Question::new(&judge.name, case, &meaning, &self.env.mask(&reply.transcript()));
             let (ruling, cost) = judge.rule(&self.client, self.env, &question).await;
             run.judge_cost_usd = Some(run.judge_cost_usd.unwrap_or_default() + cost);
-            match ruling {
-                Ok(passed) => grade.settle(meaning, passed),
-                Err(NoRuling::Failed(why)) => return run.error = Some(format!("{JUDGE_FAILED} ({why})")),
+            let why = match ruling {
+                Ok(passed) => {
+                    grade.settle(meaning, passed);
+                    continue;
+                }
+                Err(NoRuling::Failed(why)) => why,
                 Err(NoRuling::OverBudget) => {
                     self.is_over_budget.set(true);
-                    return run.error = Some(format!("{JUDGE_FAILED} (the budget ran out)"));
+                    "the budget ran out".to_owned()
                 }
-            }
+            };
+            run.error = Some(format!("{JUDGE_FAILED}{why}"));
         }
+        // A run that has failed a check has failed, whatever the judge would have said.
+        run.error = run.error.take().filter(|_| grade.failed.is_empty());
+    }
+
+    /// Makes a few runs that need the judge before any others, so that one which cannot rule costs next to nothing.
+    pub async fn try_judge(&self) {
+        let (Some(judge), trial) = (&self.trial.judge, self.trial) else { return };
+        let judged = (0..trial.cases.len()).filter(|&case| trial.cases[case].needs_judge());
+        let mut failures = Vec::new();
+        for key in judged.map(|case| (trial.labels.len() - 1, case, 0)).take(JUDGE_TRIES) {
+            self.fetch(vec![key]).await;
+            let Some(why) = self.get(key).and_then(|run| run.judge_failure().map(str::to_owned)) else { return };
+            failures.push(why);
+        }
+        if failures.len() == JUDGE_TRIES && !self.is_over_budget() {
+            self.client.close(judge.position, Failure::Unavailable(Cause::plain(failures.swap_remove(0))));
+        }
+    }
+
+    fn judge_problem(&self) -> Option<String> {
+        let failure = self.client.closed(self.trial.judge.as_ref()?.position)?;
+        Some(format!("the judge gives no rulings ({}); --resume goes on from here", failure.cause()?.summary))
     }
 
     fn fill_in(&self, run: &mut Run, grade: Grade, reply: &Reply) {
@@ -264,7 +298,11 @@ impl Run {
 
     /// The model replied. A rejected request has no tokens, and its speed and price say nothing of the model's.
     pub fn is_answered(&self) -> bool {
-        self.error.as_ref().is_none_or(|error| error.starts_with(JUDGE_FAILED)) && !self.is_rejected()
+        (self.error.is_none() || self.judge_failure().is_some()) && !self.is_rejected()
+    }
+
+    pub fn judge_failure(&self) -> Option<&str> {
+        self.error.as_ref()?.strip_prefix(JUDGE_FAILED)
     }
 
     pub fn paid(&self) -> Usd {

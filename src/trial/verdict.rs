@@ -86,7 +86,7 @@ pub async fn reach(runner: &Runner<'_>, model: usize, baseline: &Measurement) ->
             runner,
             model,
             &measurement,
-            baseline.problem.is_none().then_some(baseline),
+            Some(baseline).filter(|own| own.problem.is_none() || !runner.is_current_retired()),
         )),
         variant: trial.variants[model].clone(),
         drift: trial.is_drift(model),

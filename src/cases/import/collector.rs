@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     cases::{Case, Expectation, Origin, Suite, store::validate},
-    domain::{Env, ModelName, Role, hash::hash16, words},
+    domain::{Env, ModelName, Reply, Role, hash::hash16, words},
     registry::ids,
 };
 
@@ -143,11 +143,17 @@ impl Collector {
         }
     }
 
-    /// A call as a case at once, in place of a sample at the end. `None` for a repeat, or one that makes no case.
-    pub fn case_now(&mut self, exchange: Exchange, source: &'static str) -> Option<Case> {
+    /// A call as a case and its redacted reply at once, in place of a sample at the end. `None` for a repeat, or one that makes no case.
+    pub fn case_now(&mut self, exchange: Exchange, source: &'static str) -> Option<(Case, Reply)> {
+        let answer = exchange.answer.clone()?;
         self.add(Ok(exchange));
         let call = self.pool.pop()?;
-        self.case(call, source, Origin::Trace)
+        self.case(call, source, Origin::Trace).zip(self.redacted_reply(answer))
+    }
+
+    fn redacted_reply(&mut self, mut reply: Reply) -> Option<Reply> {
+        self.redactor.text(&mut reply.text, "");
+        Some(Reply { tool_calls: redacted(&mut self.redactor, &reply.tool_calls)?, ..reply })
     }
 
     /// Templates take turns, and within each its outcomes do, so that what is rare is kept. Hashes break ties.
@@ -219,9 +225,8 @@ impl Collector {
             checks: redacted(&mut self.redactor, &checks)?,
             tags: [source].into_iter().chain(tags).map(str::to_owned).collect(),
         };
-        if let Some(mut answer) = answer {
-            self.redactor.text(&mut answer.text, "");
-            answer.tool_calls = redacted(&mut self.redactor, &answer.tool_calls)?;
+        if let Some(answer) = answer {
+            let answer = self.redacted_reply(answer)?;
             let answers = self.answers.remove(&template).unwrap_or_default();
             let mut labels = if answers.labels.len() > MOST_LABELS { BTreeSet::new() } else { answers.labels.clone() };
             labels = redacted(&mut self.redactor, &labels)?;

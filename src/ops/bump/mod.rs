@@ -65,6 +65,7 @@ pub struct Bumped {
     pub from: String,
     pub to: String,
     pub route: Route,
+    pub to_route: Route,
     pub dry_run: bool,
     /// Why the old model must go.
     pub events: Vec<ExplainedEvent>,
@@ -101,6 +102,8 @@ struct Edited {
     lock: Option<Rewrite>,
     ids: BTreeMap<String, String>,
     routes: (Route, Route),
+    /// The project uses this ID on another route too, and the bare ID means that one.
+    is_second_route: bool,
     /// Each use of the old model, and what takes its place.
     deployments: Vec<(Deployment, Deployment)>,
     /// Set if the project uses neither model.
@@ -156,6 +159,7 @@ pub(super) fn bump_in(
         from: request.from.id.clone(),
         to: new.id.clone(),
         route,
+        to_route,
         dry_run: options.dry_run,
         events: workspace.registry.resolve(old).ending().cloned().map(reason).into_iter().collect(),
         behind_env: options.behind_env.clone(),
@@ -239,15 +243,17 @@ fn plan(
             used.into_iter().map(|old| (old.clone(), Deployment::new(routes.1, new).placed(&old.regions, None))),
         );
     }
+    let is_second_route =
+        route != inventory.route_meant(from) && inventory.of(from, inventory.route_meant(from)).next().is_some();
     let behind_env = request.options.behind_env.as_deref();
     let plan = Move { ids: ids.clone(), route, to_route: routes.1, variant, behind_env, registry }
         .plan(project, &scan, &inventory, &suite)?;
 
     // After a bump the new ID is there and the old one is not, and a second run has nothing to do.
-    let is_done = scan.occurrences.iter().any(|found| {
-        (found.role == Role::Use || found.is_sent)
-            && (found.model == to.id || found.model.ends_with(&deployments[0].1.id))
-    });
+    let is_done = scan
+        .occurrences
+        .iter()
+        .any(|found| found.is_called() && (found.model == to.id || found.model.ends_with(&deployments[0].1.id)));
     let not_used =
         (plan.changes.is_empty() && plan.skipped.is_empty() && !is_done).then(|| not_used(from, route, &scan));
     let moved = lock
@@ -255,7 +261,7 @@ fn plan(
         .filter(|_| !plan.changes.is_empty())
         .and_then(|lock| moved_lock(workspace, lock, &inventory, &deployments, plan.leaves_uses));
     let lock = moved.map(|moved| Rewrite::whole(project, lock::FILE_NAME, moved.text())).transpose()?;
-    Ok(Edited { plan, lock, ids, routes, deployments, not_used })
+    Ok(Edited { plan, lock, ids, routes, is_second_route, deployments, not_used })
 }
 
 /// Why `bump` would refuse this move, if it would.
@@ -277,6 +283,10 @@ pub(super) fn obstacle(workspace: &Workspace, from: &ModelName, to: &ModelName) 
             variant.as_ref(),
         )?;
         edited.not_used.map_or(Ok(()), Err)?;
+        if edited.plan.changes.is_empty() {
+            return Err(Error::usage(format!("no use of {} is left that could be edited", from.id))
+                .help("`swapcheck` shows where it stands"));
+        }
         let can_switch = !edited.plan.needs_another_client;
         edited
             .deployments

@@ -98,8 +98,9 @@ impl Publisher {
         }
         let mut described = bumped.clone();
         described.take(&edited);
-        // Each project of a monorepo has its own branch.
-        let name = format!("{}{}", self.git.prefix, bumped.from).to_lowercase();
+        // Each project of a monorepo has its own branch, and so has each route.
+        let route = if edited.is_second_route { format!("-{}", bumped.route) } else { String::new() };
+        let name = format!("{}{}{route}", self.git.prefix, bumped.from).to_lowercase();
         let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c), "-").replace("..", "-");
         let proposal = Proposal {
             branch: format!("swapcheck/{}", name.trim_matches('.')),

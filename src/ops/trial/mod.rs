@@ -22,6 +22,7 @@ use crate::{
     },
     providers::{Limits, Target},
     scorecard,
+    sites::Depth,
     trial::{Contender, Progress, Quote, Sampling, Settings, Trial, baseline::Baseline, journal},
 };
 
@@ -97,12 +98,14 @@ pub(super) fn plan_in(
     require_cases(suite, &workspace.project.config.cases)?;
     let (id, route) = models::current(&workspace, suite, request)?;
     let cases_for = |id: &str| suite.accepted().filter(|case| case.is_for(id, route)).cloned().collect::<Vec<_>>();
-    // After a bump, the cases name the model that is the candidate here.
-    let moved = request
-        .candidates
-        .iter()
-        .filter(|_| !suite.accepted().any(|case| case.model.is_some() && case.is_for(&id, route)));
-    let cases = moved.map(|name| cases_for(&name.id)).chain([cases_for(&id)]).max_by_key(Vec::len).unwrap_or_default();
+    let mut cases = cases_for(&id);
+    // After a bump, the old model is out of the code, and its cases name the one that is the candidate here.
+    let moved = request.candidates.iter().map(|name| cases_for(&name.id)).find(|own| own.len() > cases.len());
+    if let Some(moved) = moved.filter(|_| cases.iter().all(|case| case.model.is_none()))
+        && !workspace.scan(Depth::Models)?.occurrences.iter().any(|found| found.model == id && found.is_called())
+    {
+        cases = moved;
+    }
     if cases.is_empty() {
         let named: BTreeSet<_> = suite.accepted().filter_map(|case| case.model.as_ref()).collect();
         let cure = format!("the cases are for {}; a case without `model` runs for any", words::list(named));
@@ -128,6 +131,11 @@ pub(super) fn plan_in(
 }
 
 impl Plan {
+    /// Lowers the limit, as when several plans share one budget.
+    pub fn cap(&mut self, most: Usd) {
+        self.trial.cap(most);
+    }
+
     pub(super) fn new(
         context: &Context,
         workspace: Rc<Workspace>,

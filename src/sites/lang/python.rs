@@ -19,12 +19,13 @@ pub fn lower(text: &str, out: &mut Builder) -> Option<()> {
     Some(())
 }
 
-/// Where `import <module>` can go: after any docstring and `__future__` imports. `None` if it is there already.
-pub fn import_place(text: &str, module: &str) -> Option<usize> {
+/// Where `import <module>` can go: after any docstring and `__future__` imports. `None` if it stands before `needed_at`.
+pub fn import_place(text: &str, module: &str, needed_at: usize) -> Option<usize> {
     let parsed = ruff_python_parser::parse_unchecked_source(text, ast::PySourceType::Python);
     let body = &parsed.syntax().body;
     let binds = |name: &ast::Alias| name.asname.is_none() && name.name.split('.').next() == Some(module);
-    if body.iter().any(|statement| matches!(statement, Stmt::Import(import) if import.names.iter().any(binds))) {
+    let mut earlier = body.iter().take_while(|statement| usize::from(statement.end()) <= needed_at);
+    if earlier.any(|statement| matches!(statement, Stmt::Import(import) if import.names.iter().any(binds))) {
         return None;
     }
     let must_lead = |statement: &&Stmt| match statement {

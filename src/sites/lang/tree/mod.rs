@@ -112,8 +112,11 @@ impl<'a> Lowering<'a> {
             Rule::Literal => match self.source(node) {
                 "true" => Kind::Bool(true),
                 "false" => Kind::Bool(false),
+                // `0.2f`, `512u32`.
                 number => number
-                    .trim_end_matches(char::is_alphabetic)
+                    .split(|c: char| c.is_alphabetic() && c != 'e')
+                    .next()
+                    .unwrap_or_default()
                     .replace('_', "")
                     .parse()
                     .map_or(Kind::Null, Kind::Number),
