@@ -101,3 +101,14 @@ fuzz('streamed replies', async ({ t, seed, project, damaged }) => {
   const { code, stderr } = await project.run(['record', '--', process.execPath, '-e', app], { OPENAI_BASE_URL: url });
   assert.deepEqual([code, requests.length], [0, 60], `seed ${seed}: ${stderr}`);
 });
+
+/** What longer searches have found. */
+const FOUND = {
+  'a.sh': 'curl https://api.openai.com/v1/chat/completions -d \'{"model": "é"}\'\n',
+};
+
+test('inputs that once crashed', async () => {
+  const options = { cwd: new Project({ ...FOUND, 'z.py': CALLS['a.py'] }).dir, asOf: TODAY, offline: true, env: {} };
+  assert.deepEqual((await swapcheck.scan(options)).skipped, []);
+  await swapcheck.bump({ ...options, from: 'gpt-4o', to: 'gpt-6-luna', behindEnv: 'M', dryRun: true });
+});

@@ -214,7 +214,7 @@ impl CallFinder<'_> {
                 if let Some(rest) = after_key {
                     let start = body.value.len() - rest.len();
                     models.parameters.extend(
-                        body.origin(start..start + 1).iter().flat_map(|(literal, ..)| bodies::parameters(literal)),
+                        body.origin(start..start).iter().flat_map(|(literal, ..)| bodies::parameters(literal)),
                     );
                     self.add_text(&body.slice(start..start + rest.find('"').unwrap_or(0)), clients, true, models);
                 }
