@@ -58,3 +58,9 @@ test('the package loads through require and import', async () => {
   assert.equal((await import('../index.js')).version, version);
   assert.equal((await new Project().run('--version')).stdout, `swapcheck ${version}\n`);
 });
+
+test("the bin has the package's version, and completions", async () => {
+  const project = new Project();
+  assert.equal((await project.run('--version')).stdout, `swapcheck ${require('../package.json').version}\n`);
+  for (const shell of ['bash', 'zsh', 'fish', 'powershell']) assert.match((await project.run(`completions ${shell}`)).stdout, /behind-env/);
+});

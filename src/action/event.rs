@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::domain::{Env, Error, Result};
+use crate::domain::{Env, Error, Result, json};
 
 pub const SAFE_TRIGGERS: [&str; 6] =
     ["pull_request", "push", "schedule", "workflow_dispatch", "merge_group", "release"];
@@ -24,8 +24,7 @@ impl Event {
             .get("GITHUB_EVENT_PATH")
             .map_or(Some(Value::Null), read)
             .ok_or_else(|| Error::unavailable("the event's payload cannot be read").help("check GITHUB_EVENT_PATH"))?;
-        let (pull_request, text) =
-            (&payload["pull_request"], |json: &Value| json.as_str().unwrap_or_default().to_owned());
+        let (pull_request, text) = (&payload["pull_request"], |value| json::text(value).to_owned());
         let (base, head) = (&pull_request["base"], &pull_request["head"]);
         // A repository that is itself a fork can have pull requests of its own, so the names decide.
         let is_own = head["repo"]["full_name"].is_string() && head["repo"]["full_name"] == base["repo"]["full_name"];

@@ -6,8 +6,7 @@ use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    domain::words::squashed,
-    domain::{Message, ResponseFormat, Tool},
+    domain::{Message, ResponseFormat, Tool, words::squashed},
     sites::is_placeholder,
 };
 

@@ -8,7 +8,6 @@ use std::{ffi::OsString, panic, time::Instant};
 
 use args::{CasesCommand, Cli, Command, Global, JudgeCommand, RegistryCommand};
 use clap::{CommandFactory, Parser};
-
 use terminal::Terminal;
 
 use crate::{

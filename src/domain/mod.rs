@@ -4,6 +4,7 @@ pub mod date;
 mod env;
 mod error;
 pub mod hash;
+pub mod json;
 mod message;
 mod model;
 mod money;

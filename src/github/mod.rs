@@ -12,7 +12,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::{
-    domain::{Env, Error, Result, words},
+    domain::{Env, Error, Result, json::text, words},
     net,
 };
 
@@ -150,12 +150,8 @@ impl Repository {
                 }
             }
         };
-        Ok(files.iter().map(|file| (text(&file["filename"]), text(&file["patch"]))).collect())
+        Ok(files.iter().map(|file| (text(&file["filename"]).to_owned(), text(&file["patch"]).to_owned())).collect())
     }
-}
-
-fn text(json: &Value) -> String {
-    json.as_str().unwrap_or_default().to_owned()
 }
 
 /// From `https://host/owner/name.git`, `ssh://git@host/owner/name` or `git@host:owner/name.git`.

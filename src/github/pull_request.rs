@@ -67,7 +67,7 @@ impl Repository {
 
     /// Git's hash of a file at a commit. Empty if it is not there.
     pub async fn blob_at(&self, commit: &str, path: &str) -> Result<String> {
-        Ok(text(&self.get(&["contents", path], &[("ref", commit)]).await?["sha"]))
+        Ok(text(&self.get(&["contents", path], &[("ref", commit)]).await?["sha"]).to_owned())
     }
 
     pub async fn propose(&self, base: &Base, proposal: &Proposal) -> Result<PullRequest> {
@@ -98,7 +98,7 @@ impl Repository {
                 true,
             ),
         };
-        let (number, url) = (pull_request["number"].as_u64().unwrap_or(0), text(&pull_request["html_url"]));
+        let (number, url) = (pull_request["number"].as_u64().unwrap_or(0), text(&pull_request["html_url"]).to_owned());
         Ok(PullRequest { number, url, branch: branch.clone(), created, kept_commits })
     }
 
@@ -109,7 +109,7 @@ impl Repository {
             Some(head) => self.get(&["git/commits", head], &[]).await?,
             None => Value::Null,
         };
-        let earlier_seal = seal(&text(&earlier["tree"]["sha"]), &text(&earlier["parents"][0]["sha"]));
+        let earlier_seal = seal(text(&earlier["tree"]["sha"]), text(&earlier["parents"][0]["sha"]));
         if head.as_ref().is_some_and(|head| *head != base.commit) && !text(&earlier["message"]).contains(&earlier_seal)
         {
             return Ok(false);
@@ -133,7 +133,8 @@ impl Repository {
         }
         let tree = text(
             &self.write(Method::POST, &["git/trees"], json!({"base_tree": base_tree, "tree": entries})).await?["sha"],
-        );
+        )
+        .to_owned();
         if seal(&tree, &base.commit) == earlier_seal {
             return Ok(true);
         }

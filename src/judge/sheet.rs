@@ -6,11 +6,8 @@ use serde_json::{Map, Value};
 
 use super::labels::Label;
 use crate::{
-    cases::{
-        Case, Meaning, Suite,
-        import::{as_text, records},
-    },
-    domain::{Error, ModelName, Result, words},
+    cases::{Case, Meaning, Suite, import::records},
+    domain::{Error, ModelName, Result, json::as_text, words},
 };
 
 const CASE: [&str; 3] = ["caseid", "case", "id"];

@@ -16,7 +16,6 @@ pub mod trial;
 use std::{collections::BTreeSet, path::PathBuf};
 
 use futures_util::future::join_all;
-
 use jiff::Timestamp;
 use serde::Serialize;
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, de::Error as _};
 use serde_saphyr::Spanned;
 
 use super::{thresholds::Thresholds, variant::Variant};
-use crate::domain::{Date, ModelName, Route, Usd, date, schema::described_as};
+use crate::domain::{Date, ModelName, Route, Usd, date, json::as_text, schema::described_as};
 
 pub const FILE_NAMES: [&str; 2] = ["swapcheck.yaml", "swapcheck.yml"];
 pub const MAX_BYTES: u64 = 256 * 1024;
@@ -147,7 +147,7 @@ impl<const MIN: usize, const MAX: usize> TryFrom<Scalar> for Bounded<MIN, MAX> {
     type Error = String;
 
     fn try_from(typed: Scalar) -> Result<Self, String> {
-        typed.text().parse()
+        as_text(&typed.0).parse()
     }
 }
 
@@ -175,19 +175,13 @@ impl<const MIN: usize, const MAX: usize> JsonSchema for Bounded<MIN, MAX> {
 #[derive(Deserialize)]
 pub struct Scalar(serde_json::Value);
 
-impl Scalar {
-    fn text(self) -> String {
-        self.0.as_str().map_or_else(|| self.0.to_string(), str::to_owned)
-    }
-}
-
 described_as!(Dollars, {"type": "number", "minimum": 0, "maximum": 1_000_000});
 
 impl TryFrom<Scalar> for Dollars {
     type Error = String;
 
     fn try_from(typed: Scalar) -> Result<Self, String> {
-        typed.text().parse()
+        as_text(&typed.0).parse()
     }
 }
 

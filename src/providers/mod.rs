@@ -14,10 +14,10 @@ mod target;
 pub use adapter::{Adapter, BUDGET, EFFORT};
 pub use client::{Answer, Client, Limits};
 pub use failure::{Cause, Failure};
+use protocol::Protocol;
 pub use target::{Request, Target};
 
 use crate::domain::{Env, Reply, Result, Route};
-use protocol::Protocol;
 
 /// `None` if the body is no provider's reply.
 pub fn read_reply(body: &serde_json::Value) -> Option<Reply> {

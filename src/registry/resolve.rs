@@ -100,7 +100,8 @@ impl Registry {
     pub fn routes_of(&self, id: &str) -> Vec<Route> {
         let mut routes = BTreeSet::new();
         for name in spellings(id) {
-            let stem = ids::undated(ids::unaliased(&name));
+            // A leading `@` marks no version, and an empty stem would walk the whole registry.
+            let stem = Some(ids::undated(ids::unaliased(&name))).filter(|stem| !stem.is_empty()).unwrap_or(&name);
             let is_alias = stem.len() == ids::unaliased(&name).len();
             let matches = |listed: &str| {
                 listed.eq_ignore_ascii_case(&name) || is_alias && ids::undated(listed).eq_ignore_ascii_case(stem)

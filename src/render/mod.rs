@@ -19,6 +19,7 @@ mod timeline;
 
 pub use page::clean;
 use page::{Page, Tone};
+use schemars::JsonSchema;
 
 use crate::{
     domain::{Error, ErrorKind, Location, Route, date},
@@ -27,7 +28,6 @@ use crate::{
     registry::{Origin, Provenance},
     trial::Quote,
 };
-use schemars::JsonSchema;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

@@ -54,7 +54,9 @@ impl Search<'_> {
     fn is_special(&self, id: &str) -> bool {
         let has =
             |id: &str, word: &str| format!("-{}-", ids::bare(id).to_ascii_lowercase()).contains(&format!("-{word}-"));
-        SPECIAL.iter().any(|word| has(id, word) && !has(&self.current.id, word))
+        // The plain search rules out most words cheaply.
+        let lowered = id.to_ascii_lowercase();
+        SPECIAL.iter().any(|word| lowered.contains(word) && has(id, word) && !has(&self.current.id, word))
     }
 
     pub(super) fn distance(&self, model: &Model) -> f64 {

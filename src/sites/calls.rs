@@ -1,6 +1,5 @@
 //! Finds the calls that send a request to a model, and follows each to where its ID is written.
 
-use crate::domain::words::squashed;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -19,7 +18,7 @@ use super::{
     values::{Arguments, Text},
 };
 use crate::{
-    domain::{Route, words},
+    domain::{Route, words, words::squashed},
     registry::{Registry, canonical_parameter},
 };
 
@@ -213,9 +212,9 @@ impl CallFinder<'_> {
                     .and_then(|(_, rest)| rest.trim_start().strip_prefix(':')?.trim_start().strip_prefix('"'));
                 if let Some(rest) = after_key {
                     let start = body.value.len() - rest.len();
-                    models.parameters.extend(
-                        body.origin(start..start).iter().flat_map(|(literal, ..)| bodies::parameters(literal)),
-                    );
+                    models
+                        .parameters
+                        .extend(body.origin(start..start).iter().flat_map(|(literal, ..)| bodies::parameters(literal)));
                     self.add_text(&body.slice(start..start + rest.find('"').unwrap_or(0)), clients, true, models);
                 }
             }

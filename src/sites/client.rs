@@ -8,8 +8,7 @@ use super::{
     spelling::{self, Reader},
     values::Arguments,
 };
-use crate::domain::Route;
-use crate::domain::words::squashed;
+use crate::domain::{Route, words::squashed};
 
 #[derive(Clone, Default)]
 pub struct Client {

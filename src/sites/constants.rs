@@ -1,6 +1,5 @@
 //! SDK constants that stand for an ID with no literal in the repo, such as `ChatModel.GPT_4_TURBO`.
 
-use crate::domain::words::squashed;
 use std::sync::OnceLock;
 
 use compact_str::CompactString;
@@ -8,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{resolve::External, sdk};
 use crate::{
-    domain::Route,
+    domain::{Route, words::squashed},
     registry::{Registry, ids},
 };
 

@@ -1,7 +1,6 @@
 //! Judges an ID by what stands around it, for the IDs that no call was followed to.
 //! In doubt inside code it is a use: a miss is an outage, and a false alarm costs one comment.
 
-use crate::domain::words::squashed;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
@@ -17,7 +16,7 @@ use super::{
     surroundings::{self, Place},
 };
 use crate::{
-    domain::{Route, Span},
+    domain::{Route, Span, words::squashed},
     registry::{Registry, ids},
 };
 

@@ -311,6 +311,21 @@ impl Builder {
         self.depth -= 1;
     }
 
+    /// Lowers one expression of `lowering`, whose builder `out` gives. What is too deep, or gives no node, is opaque.
+    pub fn nested<L>(
+        lowering: &mut L,
+        out: fn(&mut L) -> &mut Self,
+        span: impl Into<Span>,
+        lower: impl FnOnce(&mut L) -> Option<NodeId>,
+    ) -> NodeId {
+        let node = out(lowering).descend().then(|| {
+            let node = lower(lowering);
+            out(lowering).ascend();
+            node
+        });
+        node.flatten().unwrap_or_else(|| out(lowering).add(Kind::Opaque, span))
+    }
+
     pub fn open(&mut self, kind: ScopeKind, name: &str) -> ScopeId {
         let is_constructor = matches!(name, "__init__" | "constructor" | "__construct" | "initialize");
         let class = self.class().filter(|_| is_constructor).map(|class| self.facts.scope(class).name.clone());

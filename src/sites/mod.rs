@@ -30,11 +30,8 @@ use std::{
     sync::Arc,
 };
 
-use crate::domain::words::squashed;
 use calls::{CallFinder, FoundCall};
 use constants::Constants;
-use schemars::JsonSchema;
-
 pub use lang::{FileKind, Language, is_env_file, python_import_place};
 use modules::Modules;
 pub use occurrence::{
@@ -43,6 +40,7 @@ pub use occurrence::{
 use prefilter::Prefilter;
 use rayon::prelude::*;
 use resolve::Resolver;
+use schemars::JsonSchema;
 pub use sdk::prefix_for;
 use serde::Serialize;
 use serde_json::Value;
@@ -53,7 +51,7 @@ pub use values::{Form, is_placeholder};
 pub use walk::LeftOut;
 
 use crate::{
-    domain::{Error, Location, Result, Route, Span},
+    domain::{Error, Location, Result, Route, Span, words::squashed},
     net::Stop,
     project::Project,
     registry::{Passed, Registry, canonical_parameter},

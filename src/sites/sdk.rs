@@ -1,9 +1,8 @@
 //! What we know of SDKs and frameworks, as tables. Supporting another one should mean adding a row.
 
-use crate::domain::words::squashed;
 use heck::ToSnakeCase;
 
-use crate::domain::Route;
+use crate::domain::{Route, words::squashed};
 
 /// Who answers a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

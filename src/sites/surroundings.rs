@@ -1,6 +1,5 @@
 //! What stands around a literal: its name, its collection, its call, and the settings beside it.
 
-use crate::domain::words::squashed;
 use rustc_hash::FxHashSet;
 
 use super::{
@@ -10,7 +9,7 @@ use super::{
     source::Source,
     spelling,
 };
-use crate::domain::{Route, Span};
+use crate::domain::{Route, Span, words::squashed};
 
 /// Siblings beyond this many are not read, so that a huge table costs no more than its size.
 const MOST_SIBLINGS: usize = 200;

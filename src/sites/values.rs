@@ -1,7 +1,6 @@
 //! Reads resolved expressions as strings, as a call's arguments, and as JSON.
 //! What is known only at run time becomes a placeholder: `{{name}}`.
 
-use crate::domain::words::squashed;
 use std::ops::Range;
 
 use serde_json::{Map, Value, json};
@@ -12,7 +11,7 @@ use super::{
     schemas::is_zod,
     sdk,
 };
-use crate::domain::Span;
+use crate::domain::{Span, words::squashed};
 
 /// A template with several choices in it multiplies out to at most this many strings.
 const MAX_TEXTS: usize = 32;

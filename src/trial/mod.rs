@@ -15,16 +15,17 @@ mod runner;
 mod verdict;
 
 use std::{
-    cell::RefCell,
+    cell::{OnceCell, RefCell},
     collections::{BTreeMap, BTreeSet},
 };
 
 pub use contender::Contender;
 use futures_util::future::join_all;
-use method::{Design, Side};
+use method::{Design, Side, simulation::Sensitivity};
 pub use quote::{Quote, QuotedModel};
 use report::{CaseOrigins, JudgeUse, Report, Run, Versions};
 use runner::{RunKey, Runner};
+use schemars::JsonSchema;
 
 use crate::{
     cases::{Case, Grader, Origin},
@@ -33,7 +34,6 @@ use crate::{
     project::{Project, ledger::Ledger, thresholds::Thresholds, variant::Variant},
     providers::{Answer, Limits, Request, Target},
 };
-use schemars::JsonSchema;
 
 /// Position of the current model among a trial's models. The candidates follow it.
 const CURRENT: usize = 0;
@@ -83,6 +83,8 @@ pub struct Trial {
     requests: Vec<Vec<Request>>,
     settings: Settings,
     design: Design,
+    /// Simulated once, with the current model there and with it gone.
+    sensitivities: [OnceCell<Sensitivity>; 2],
     /// By case: [`Case::key`], and with it the judge where one grades the case.
     keys: Vec<String>,
     /// Runs that need not be made again.
@@ -157,6 +159,7 @@ impl Trial {
             requests: requests.collect(),
             keys: cases.iter().map(key).collect(),
             design: Design { cases: cases.len(), runs, current_runs, seed: settings.seed },
+            sensitivities: Default::default(),
             known: BTreeMap::new(),
             answered: RefCell::default(),
             stored: vec![0; cases.len()],

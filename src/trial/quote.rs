@@ -74,7 +74,9 @@ impl Trial {
         let hidden = self.stored.iter().max()?.checked_sub(self.design.current_runs).filter(|_| is_current_gone);
         let has_verdict =
             self.design.runs > 0 && self.cases.len() >= FEWEST_USABLE && is_current_gone == hidden.is_some();
-        (has_verdict && self.settings.sampling != Sampling::Live).then(|| Sensitivity::of(self.design, hidden))
+        (has_verdict && self.settings.sampling != Sampling::Live).then(|| {
+            *self.sensitivities[usize::from(is_current_gone)].get_or_init(|| Sensitivity::of(self.design, hidden))
+        })
     }
 
     /// The case of each call that is planned for this model.

@@ -7,7 +7,6 @@ use std::{
 };
 
 use futures_util::{StreamExt, stream};
-
 use tokio::sync::OnceCell;
 
 use super::{CURRENT, Progress, Trial, journal::Entry, report::Run};

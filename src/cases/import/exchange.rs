@@ -9,7 +9,10 @@ use crate::{
         Check,
         shapes::{self, field, items},
     },
-    domain::{Content, Finish, Message, Part, Prompt, Reply, Role, ToolCall},
+    domain::{
+        Content, Finish, Message, Part, Prompt, Reply, Role, ToolCall,
+        json::{as_text, string},
+    },
     providers,
     registry::canonical_parameter,
 };
@@ -44,18 +47,10 @@ impl Exchange {
     }
 }
 
-pub fn string(value: &Value) -> Option<String> {
-    value.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
-}
-
 /// Logs often hold a structure as a string of JSON.
 pub fn decoded(value: &Value) -> Cow<'_, Value> {
     let text = value.as_str().filter(|text| text.trim_start().starts_with(['{', '[']));
     text.and_then(|text| serde_json::from_str(text).ok()).map_or(Cow::Borrowed(value), Cow::Owned)
-}
-
-pub fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// The first of these members that is set.

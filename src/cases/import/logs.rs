@@ -6,11 +6,15 @@ use serde_json::{Map, Value, json, value::RawValue};
 
 use super::{
     Found,
-    exchange::{self, Exchange, FAILED, NO_CONTENT, NOT_A_CHAT, Reason, as_text, decoded, first, string},
+    exchange::{self, Exchange, FAILED, NO_CONTENT, NOT_A_CHAT, Reason, decoded, first},
 };
 use crate::{
     cases::shapes::items,
-    domain::{Reply, words::squashed},
+    domain::{
+        Reply,
+        json::{as_text, string},
+        words::squashed,
+    },
 };
 
 pub const LITELLM_SWITCH: &str =

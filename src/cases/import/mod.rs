@@ -20,7 +20,7 @@ use std::{
 };
 
 pub use collector::{Collector, DEFAULT_LIMIT, Options};
-pub use exchange::{Exchange, FAILED, NOT_A_CHAT, Reason, as_text};
+pub use exchange::{Exchange, FAILED, NOT_A_CHAT, Reason};
 pub use logs::NO_APP_PROMPT;
 use rayon::prelude::*;
 use records::Record;

@@ -8,9 +8,9 @@ use serde_json::{Map, Value, json, value::RawValue};
 
 use super::{
     Found,
-    exchange::{self, Exchange, FAILED, NO_CONTENT, NOT_A_CHAT, Reason, decoded, first, string},
+    exchange::{self, Exchange, FAILED, NO_CONTENT, NOT_A_CHAT, Reason, decoded, first},
 };
-use crate::cases::shapes::items;
+use crate::{cases::shapes::items, domain::json::string};
 
 pub const LISTS: [&str; 2] = ["spans", "logRecords"];
 pub const SWITCH: &str = "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only (true in older versions, whose text goes to the logs: then import a folder with both files)";

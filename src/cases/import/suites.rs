@@ -2,8 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::exchange::{self, Exchange, Reason, as_text, first, string};
-use crate::cases::{Check, Expectation, shapes::items};
+use super::exchange::{self, Exchange, Reason, first};
+use crate::{
+    cases::{Check, Expectation, shapes::items},
+    domain::json::{as_text, string},
+};
 
 /// Checks are written as in a case file. One that does not fit that format is dropped.
 pub fn checks(written: impl IntoIterator<Item = Value>) -> Vec<Check> {

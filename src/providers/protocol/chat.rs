@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{Call, ToolChoice, count, items, set_members, string, text};
-use crate::domain::{Content, Finish, Message, Part, Reply, ResponseFormat, Route, ToolCall, Usage, hash::hash16};
+use crate::domain::{
+    Content, Finish, Message, Part, Reply, ResponseFormat, Route, ToolCall, Usage, hash::hash16, json::as_text,
+};
 
 pub fn body(call: &mut Call) -> Value {
     let prompt = call.prompt;
@@ -86,11 +88,7 @@ pub fn reply(body: &Value) -> Option<Reply> {
         || items(&message["content"]).filter(|part| part["type"] == "text").map(|part| text(&part["text"])).collect();
     let calls = items(&message["tool_calls"]).map(|call| {
         let (name, arguments) = (text(&call["function"]["name"]), &call["function"]["arguments"]);
-        ToolCall::from_text(
-            text(&call["id"]),
-            name,
-            &arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned),
-        )
+        ToolCall::from_text(text(&call["id"]), name, &as_text(arguments))
     });
     Some(Reply {
         id: string(&body["id"]),

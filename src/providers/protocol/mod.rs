@@ -11,7 +11,10 @@ pub use anthropic::OLDER_VERSION as OLDER_ANTHROPIC_VERSION;
 use serde_json::{Map, Value};
 
 use crate::{
-    domain::{Message, Prompt, Reply, ResponseFormat, Role, Route},
+    domain::{
+        Message, Prompt, Reply, ResponseFormat, Role, Route,
+        json::{string, text},
+    },
     registry::Passed,
 };
 
@@ -160,14 +163,6 @@ fn turns(prompt: &Prompt, model_role: &str, key: &str, blocks: impl Fn(&Message)
 
 fn items(json: &Value) -> impl Iterator<Item = &Value> {
     json.as_array().into_iter().flatten()
-}
-
-fn string(json: &Value) -> Option<String> {
-    json.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
-}
-
-fn text(json: &Value) -> &str {
-    json.as_str().unwrap_or_default()
 }
 
 /// Bounded, so that sums of counts from a broken server cannot overflow.

@@ -49,12 +49,7 @@ fn key_name(key: &PropName) -> String {
 
 impl Lowering<'_> {
     fn expression(&mut self, expression: &Expr) -> NodeId {
-        if !self.out.descend() {
-            return self.out.add(Kind::Opaque, span(expression));
-        }
-        let node = self.lower(expression);
-        self.out.ascend();
-        node
+        Builder::nested(self, |this| this.out, span(expression), |this| Some(this.lower(expression)))
     }
 
     fn lower(&mut self, expression: &Expr) -> NodeId {

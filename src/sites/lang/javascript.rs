@@ -41,12 +41,12 @@ impl Lowering<'_> {
 
     /// A function takes the `name` that it is assigned to, so that its callers can be found.
     fn named_expression(&mut self, expression: &Expression, name: &str) -> NodeId {
-        if !self.out.descend() {
-            return self.out.add(Kind::Opaque, span(expression));
-        }
-        let node = self.lower(expression.get_inner_expression(), name);
-        self.out.ascend();
-        node
+        Builder::nested(
+            self,
+            |this| this.out,
+            span(expression),
+            |this| Some(this.lower(expression.get_inner_expression(), name)),
+        )
     }
 
     fn lower(&mut self, expression: &Expression, name: &str) -> NodeId {

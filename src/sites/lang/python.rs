@@ -46,12 +46,7 @@ fn span(node: &impl Ranged) -> Span {
 
 impl Lowering<'_> {
     fn expression(&mut self, expression: &Expr) -> NodeId {
-        if !self.out.descend() {
-            return self.out.add(Kind::Opaque, span(expression));
-        }
-        let node = self.lower(expression);
-        self.out.ascend();
-        node
+        Builder::nested(self, |this| this.out, span(expression), |this| Some(this.lower(expression)))
     }
 
     fn all<'e>(&mut self, expressions: impl IntoIterator<Item = &'e Expr>) -> Vec<NodeId> {

@@ -24,12 +24,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn value(&mut self, node: Node) -> NodeId {
-        let mut value = None;
-        if self.out.descend() {
-            value = self.lower(node);
-            self.out.ascend();
-        }
-        value.unwrap_or_else(|| self.out.add(Kind::Opaque, node.byte_range()))
+        Builder::nested(self, |this| this.out, node.byte_range(), |this| this.lower(node))
     }
 
     fn values(&mut self, nodes: &[Node]) -> Vec<NodeId> {

@@ -2,14 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::domain::words::squashed;
 use crate::{
-    cases::{
-        Check,
-        import::{exchange::as_text, suites},
-        shapes::items,
-    },
-    domain::{Error, Result},
+    cases::{Check, import::suites, shapes::items},
+    domain::{Error, Result, json::as_text, words::squashed},
     project::Document,
 };
 

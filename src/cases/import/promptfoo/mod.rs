@@ -11,12 +11,15 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Collector,
-    exchange::{self, Exchange, as_text, first, string},
+    exchange::{self, Exchange, first},
 };
 use crate::{
     cases::shapes::items,
-    domain::words::squashed,
-    domain::{Error, Result},
+    domain::{
+        Error, Result,
+        json::{as_text, string},
+        words::squashed,
+    },
     project::Document,
 };
 

@@ -88,12 +88,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn value(&mut self, node: Node) -> NodeId {
-        if !self.out.descend() {
-            return self.out.add(Kind::Opaque, node.byte_range());
-        }
-        let value = self.lower(node);
-        self.out.ascend();
-        value.unwrap_or_else(|| self.out.add(Kind::Opaque, node.byte_range()))
+        Builder::nested(self, |this| this.out, node.byte_range(), |this| this.lower(node))
     }
 
     fn values(&mut self, nodes: &[Node]) -> Vec<NodeId> {
