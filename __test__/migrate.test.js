@@ -101,3 +101,12 @@ test('a stop during one verification spends nothing on the next model', { skip: 
   const { code } = await project.run(['migrate', '--limit', '1', '--yes', '--verify', 'kill -TERM $PPID; exec sleep 9']);
   assert.deepEqual([code, server.requests.length], [130, 42]);
 });
+
+test('with tools on the Chat API, the request that is tested is the one that the edited app sends', async (t) => {
+  const tools = [{ name: 'f', parameters: { type: 'object' } }];
+  const files = { ...suite(6, { model: 'gpt-4o-mini', tools }), 'app.js': APP.replace('temperature: 0.2', "tools: [{ type: 'function' }]") };
+  const { project, server } = await setUp(t, undefined, files);
+  assert.equal((await project.run(['migrate', '--limit', '1', '--yes', ...VERIFY])).code, 0);
+  const sent = server.requests.filter(({ model }) => model === 'gpt-6-luna').map(({ path, body }) => `${path} ${body.reasoning_effort}`);
+  assert.deepEqual([sent.length, ...new Set(sent)], [31, '/v1/chat/completions none']);
+});

@@ -6,7 +6,7 @@ use crate::{
     github::{Repository, git::Git},
     net,
     ops::{Context, scan::Scanned},
-    project::config,
+    project::{Config, config},
     registry::{ModelKind, Registry, ids},
     sites::{self, FileKind, Language},
 };
@@ -33,14 +33,14 @@ pub fn files(context: &Context, event: &Event, (base, head): &(String, String)) 
 }
 
 impl Changes {
-    pub fn of(files: &[(String, String)], folder: &str, cases: &str, scanned: &Scanned) -> Self {
+    pub fn of(files: &[(String, String)], folder: &str, config: &Config, scanned: &Scanned) -> Self {
         let registry = Registry::bundled();
-        let mut changes = Self::default();
+        let (mut changes, mut unpaired) = (Self::default(), None);
         for (path, patch) in files.iter().filter_map(|(path, patch)| Some((path.strip_prefix(folder)?, patch))) {
             let lines = |sign: char| patch.lines().filter_map(move |line| line.strip_prefix(sign));
             let names_model = scanned.findings.iter().any(|found| found.location.file == path)
                 || scanned.calls.iter().any(|call| call.location.file == path);
-            changes.matter |= path.starts_with(&format!("{}/", cases.trim_start_matches("./").trim_end_matches('/')))
+            changes.matter |= path.starts_with(&format!("{}/", config.cases.trim_start_matches("./").trim_end_matches('/')))
                 || config::FILE_NAMES.contains(&path)
                 || path.to_lowercase().contains("prompt")
                 || PROMPT_ENDINGS.iter().any(|ending| path.ends_with(ending))
@@ -50,6 +50,8 @@ impl Changes {
                 ['-', '+'].map(|sign| lines(sign).flat_map(|line| chat_models(line, &registry)).collect::<Vec<_>>());
             changes.matter |= before != after && Language::of(path, "").file_kind() != FileKind::Docs;
             let removed: Vec<_> = before.iter().filter(|id| !after.contains(id)).collect();
+            unpaired = unpaired
+                .or(removed.get(after.iter().filter(|id| !before.contains(id)).count()).map(|old| (**old).to_owned()));
             for (position, id) in after.iter().filter(|id| !before.contains(id)).enumerate() {
                 let Some(found) =
                     scanned.findings.iter().find(|found| found.location.file == path && found.model == *id)
@@ -62,6 +64,13 @@ impl Changes {
                 );
                 changes.swaps.extend((!changes.swaps.contains(&swap)).then_some(swap));
             }
+        }
+        // The ID may have moved to another file as it changed. If none went, a new model is held against the project's main one.
+        for (old, new) in changes.swaps.iter_mut().filter(|(old, _)| old.is_none()) {
+            *old = unpaired
+                .clone()
+                .or(config.models.first().map(|model| model.id().to_owned()))
+                .filter(|old| *old != new.id);
         }
         changes
     }

@@ -26,8 +26,9 @@ impl Event {
             .ok_or_else(|| Error::unavailable("the event's payload cannot be read").help("check GITHUB_EVENT_PATH"))?;
         let (pull_request, text) = (&payload["pull_request"], |value| json::text(value).to_owned());
         let (base, head) = (&pull_request["base"], &pull_request["head"]);
-        // A repository that is itself a fork can have pull requests of its own, so the names decide.
-        let is_own = head["repo"]["full_name"].is_string() && head["repo"]["full_name"] == base["repo"]["full_name"];
+        let is_own = head["repo"]["full_name"].is_string()
+            && head["repo"]["full_name"] == base["repo"]["full_name"]
+            && head["repo"]["fork"] != true;
         let is_first_push = text(&payload["before"]).starts_with("0000000");
         Ok(Self {
             name: name.to_owned(),

@@ -94,7 +94,7 @@ pub fn check(context: &Context, inputs: &Inputs, event: &Event) -> Result<Conclu
     let (project, scanned) = (context.project()?, ops::scan::scan(context, false)?);
     let ending = |verdict| Conclusion::new(verdict, &scanned.survey.items);
     let changes = match event.commits.as_ref().map(|commits| changes::files(context, event, commits)) {
-        Some(Ok(files)) => Changes::of(&files, &inputs.folder, &project.config.cases, &scanned),
+        Some(Ok(files)) => Changes::of(&files, &inputs.folder, &project.config, &scanned),
         Some(Err(error)) => {
             let note = format!(
                 "The diff could not be read, so nothing was spent: {error}. Give the step a GITHUB_TOKEN, or check out with fetch-depth: 0."

@@ -20,6 +20,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use diff::unified as diff;
 use draft::Draft;
+pub use parameters::offers_tools_on_chat;
 pub use refusal::check as check_target;
 use schemars::JsonSchema;
 use serde::Serialize;

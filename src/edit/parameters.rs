@@ -8,7 +8,7 @@ use super::{Draft, Move, editor::Editor};
 use crate::{
     domain::{Location, Result, Route, Span},
     providers::{Adapter, BUDGET, EFFORT},
-    registry::{Passed, ResponsesApi, canonical_parameter, same_setting},
+    registry::{Passed, canonical_parameter, same_setting},
     sites::{Argument, CallSite, Scan},
 };
 
@@ -93,6 +93,10 @@ impl Api {
     }
 }
 
+pub fn offers_tools_on_chat(call: &CallSite) -> bool {
+    Api::of(call) == Api::Chat && call.argument(&["tools"]).is_some()
+}
+
 /// What `adapter`'s model needs changed in this call, after the parameters of any variant.
 fn fixes(call: &CallSite, adapter: &Adapter, wanted: &Passed) -> Vec<Fix> {
     let (before, api) = (call.passed(), Api::of(call));
@@ -104,13 +108,8 @@ fn fixes(call: &CallSite, adapter: &Adapter, wanted: &Passed) -> Vec<Fix> {
         after.retain(|own, _| !same_setting(own, name));
         after.extend((!value.is_null()).then(|| (name.to_owned(), value.clone())));
     }
-    let has_tools = call.argument(&["tools"]).is_some();
-    if api == Api::Chat
-        && has_tools
-        && adapter.rules.responses_api == Some(ResponsesApi::ForToolsWhileReasoning)
-        && adapter.rules.needs_responses_api(&after, true)
-    {
-        after.entry(EFFORT).or_insert("none".into());
+    if offers_tools_on_chat(call) {
+        adapter.keep_tools_on_chat(&mut after);
     }
     let cap = CAPS.iter().find_map(|name| after.get(*name)?.as_u64());
     adapter.adapt(&mut after, cap.unwrap_or(adapter.default_cap()));
@@ -200,9 +199,7 @@ impl Move<'_> {
                 format!("{old} was no plain number here, and {new} is now fixed")
             }
             Fix::Set(name, _) if name == EFFORT && call.parameter(EFFORT).is_none() => {
-                format!(
-                    "reasoning is now off, since {to} takes tools with it only on the Responses API; test that as a variant with {EFFORT}: none"
-                )
+                format!("reasoning is now off, since {to} takes tools with it only on the Responses API")
             }
             _ => return,
         };

@@ -116,7 +116,8 @@ pub fn scan(context: &Context, writes_lock: bool) -> Result<Scanned> {
     let lock = exposure::lock_of(&survey.items, previous.as_ref());
     let lock_changed = writes_lock && previous.as_ref() != Some(&lock);
     if lock_changed {
-        workspace.project.write(lock::FILE_NAME, &lock.text())?;
+        let cure = "check that its folder is writable and the disk has room, or pass --no-lock";
+        workspace.project.write(lock::FILE_NAME, &lock.text()).map_err(|error| error.help(cure))?;
     }
     let unrouted = scan.with_role(Role::Use).filter(|found| found.route.is_none());
     let assumed: Vec<_> = unrouted.map(|found| inventory.route_for(&found.model)).collect();

@@ -108,7 +108,10 @@ impl Document {
             start if text.starts_with('\t') && !start.starts_with(['"', '{', '}', '[', ']']) => {
                 "indent with spaces, not tabs"
             }
-            start if start.trim_end().ends_with(':') && error.message.contains("null") => {
+            start
+                if start.trim_end().ends_with(':')
+                    && (error.message.contains("null") || error.message.contains("mapping start")) =>
+            {
                 "give this key a value, or delete it"
             }
             _ => return error.at(&self.name, line),

@@ -3,7 +3,7 @@
 use super::protocol::Protocol;
 use crate::{
     domain::Route,
-    registry::{Effect, Model, ParameterRules, Passed, budget_for, effort_for, ids},
+    registry::{Effect, Model, ParameterRules, Passed, ResponsesApi, budget_for, effort_for, ids},
 };
 
 pub const EFFORT: &str = "reasoning_effort";
@@ -52,6 +52,19 @@ impl Adapter {
             Some(false) => DEFAULT_CAP,
             None => UNKNOWN_MODEL_CAP,
         }
+    }
+
+    /// For a request with tools that has to stay on OpenAI's Chat API. Whether it turned reasoning off to that end.
+    pub fn keep_tools_on_chat(&self, params: &mut Passed) -> bool {
+        let is_needed =
+            self.limits_tools() && self.rules.needs_responses_api(params, true) && !params.contains_key(EFFORT);
+        params.extend(is_needed.then(|| (EFFORT.to_owned(), "none".into())));
+        is_needed
+    }
+
+    /// On the Chat API, it takes tools only with reasoning off.
+    pub fn limits_tools(&self) -> bool {
+        self.rules.responses_api == Some(ResponsesApi::ForToolsWhileReasoning)
     }
 
     /// Says what it did. Names are left alone, since only some APIs rename them.

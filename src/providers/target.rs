@@ -34,7 +34,9 @@ pub struct Target {
     /// Off for a model that is only known from its stored runs.
     pub is_called: bool,
     pub(super) endpoint: Endpoint,
-    adapter: Adapter,
+    pub adapter: Adapter,
+    /// The app offers its tools through the Chat API, so requests are made as `bump` will leave them.
+    pub keeps_tools_on_chat: bool,
     /// What requests call it. On Azure, that is its deployment.
     pub(super) sent_id: String,
 }
@@ -75,6 +77,7 @@ impl Target {
             price,
             ending: resolved.ending().cloned(),
             is_called: true,
+            keeps_tools_on_chat: false,
             endpoint: Endpoint::new(route, id, env)?,
             sent_id: deployment.unwrap_or(id).trim().to_owned(),
             adapter: Adapter::new(route, id, resolved.model),
@@ -113,6 +116,9 @@ impl Target {
             }
         }
         let cap = cap.unwrap_or_else(|| self.adapter.default_cap());
+        if self.keeps_tools_on_chat && !prompt.tools.is_empty() && self.adapter.keep_tools_on_chat(&mut params) {
+            adaptations.push("reasoning is off, since the app offers its tools through the Chat API".to_owned());
+        }
         adaptations.extend(self.adapter.adapt(&mut params, cap));
 
         let protocol = self.endpoint.protocol(rules.needs_responses_api(&params, !prompt.tools.is_empty()));

@@ -172,7 +172,8 @@ pub fn run(
             // Windows starts `npm` only as `npm.cmd`.
             let program = which::which_in(&command[0], env.get("PATH").or(env.get("Path")), folder);
             let mut child = Command::new(program.map_or(command[0].clone(), Into::into));
-            child.args(&command[1..]).current_dir(folder).envs(env.all());
+            add_arguments(&mut child, command);
+            child.current_dir(folder).envs(env.all());
             for upstream in upstreams.iter() {
                 child
                     .envs(upstream.variables.iter().map(|name| (name, format!("http://{address}{}", upstream.prefix))));
@@ -186,6 +187,18 @@ pub fn run(
             wait_for(child, output, stop).await
         })
     })
+}
+
+fn add_arguments(child: &mut Command, command: &[OsString]) {
+    // cmd.exe reads its line by rules of its own, which the usual quoting would break.
+    #[cfg(windows)]
+    if command[0] == "cmd" {
+        for argument in &command[1..] {
+            std::os::windows::process::CommandExt::raw_arg(child, argument);
+        }
+        return;
+    }
+    child.args(&command[1..]);
 }
 
 async fn wait_for(mut command: Command, output: Output, stop: &Stop) -> Result<u8> {

@@ -33,7 +33,8 @@ pub fn verify(
     stop: &Stop,
     moves: &BTreeMap<String, String>,
 ) -> Result<Verification> {
-    let shell = if cfg!(windows) { ["cmd", "/C", command] } else { ["sh", "-c", command] };
+    let quoted = format!("\"{command}\"");
+    let shell = if cfg!(windows) { ["cmd", "/S /C", &quoted] } else { ["sh", "-c", command] };
     let (mut calls, mut rejections, mut reached_new_model) = (BTreeMap::new(), BTreeMap::new(), false);
     let output = if matches!(stop, Stop::OnSignal) { Output::Stderr } else { Output::Nowhere };
     let exit_code = super::run(&shell.map(OsString::from), folder, output, env, stop, |seen| {

@@ -14,6 +14,7 @@ use super::{
 use crate::{
     cases::{Case, Suite},
     domain::{Error, ModelName, Result, Route, Usd, hash::hash16, words},
+    edit,
     project::{
         REPORTS_FOLDER, disk,
         ledger::Ledger,
@@ -22,7 +23,7 @@ use crate::{
     },
     providers::{Limits, Target},
     scorecard,
-    sites::Depth,
+    sites::{CallSite, Depth},
     trial::{Contender, Progress, Quote, Sampling, Settings, Trial, baseline::Baseline, journal},
 };
 
@@ -122,6 +123,12 @@ pub(super) fn plan_in(
         if !models[1..].iter().any(|earlier| earlier.is_same(&candidate)) {
             models.push(candidate);
         }
+    }
+    if cases.iter().any(|case| !case.tools.is_empty()) && models.iter().any(|model| model.target.adapter.limits_tools())
+    {
+        let is_tested = |call: &&CallSite| models.iter().any(|model| call.calls(&model.target.id, model.target.route));
+        let is_on_chat = workspace.scan(Depth::Models)?.calls.iter().filter(is_tested).any(edit::offers_tools_on_chat);
+        models.iter_mut().for_each(|model| model.target.keeps_tools_on_chat = is_on_chat);
     }
     let judge = if cases.iter().any(Case::needs_judge) { lineup.judge(models[0].target.route)? } else { None };
     let notes = lineup.notes;
