@@ -197,13 +197,20 @@ pub fn record(context: &Context, command: &[OsString], options: &import::Options
     // A fault in the cases is found out before the command runs, and not after.
     Suite::load(project)?;
     let (mut collector, mut models) = (Collector::new(options, &context.env), BTreeMap::new());
-    let exit_code = record::run(command, &project.root, record::Output::Stdout, &context.env, &context.stop, |seen| {
-        seen.model.into_iter().for_each(|id| *models.entry(id).or_default() += 1);
-        collector.add(seen.exchange);
-    })?;
+    // The scan goes on while the app runs.
+    let (exit_code, scan) = std::thread::scope(|scope| {
+        let scan = scope.spawn(|| workspace.scan(Depth::Models));
+        let exit_code =
+            record::run(command, &project.root, record::Output::Stdout, &context.env, &context.stop, |seen| {
+                seen.model.into_iter().for_each(|id| *models.entry(id).or_default() += 1);
+                collector.add(seen.exchange);
+            });
+        (exit_code, scan.join())
+    });
+    let exit_code = exit_code?;
     let mut suite = Suite::load(project)?;
     let (imported, changed) = save(project, &mut suite, collector, "record", Origin::Trace)?;
-    let scan = workspace.scan(Depth::Models)?;
+    let scan = scan.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
     let is_found = |id: &String| scan.occurrences.iter().any(|found| found.model == *id && found.is_called());
     let unscanned_models = models.keys().filter(|id| !is_found(id)).cloned().collect();
     Ok(outcome(project, &suite, Action::Record { imported, exit_code, models, unscanned_models }, changed))

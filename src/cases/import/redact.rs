@@ -8,14 +8,14 @@ use serde_json::Value;
 
 use crate::domain::Env;
 
-/// In order. Where a pattern has a group, only that is replaced.
+/// In order. Where a pattern has a group, only that is replaced. Tokens are ASCII, which compiles much faster.
 const PATTERNS: [(&str, &str); 12] = [
     ("REDACTED", r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]+(?:-----END [A-Z ]*PRIVATE KEY-----)?"),
     (
         "REDACTED",
-        r"\b(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?:xox[a-z]-|[sr]k_(?:live|test)_|gh[a-z]_|glpat-|hf_|npm_|whsec_)[\w-]{12,})",
+        r"(?-u)\b(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?:xox[a-z]-|[sr]k_(?:live|test)_|gh[a-z]_|glpat-|hf_|npm_|whsec_)[\w-]{12,})",
     ),
-    ("REDACTED", r"(?:\b(?:Bearer|Basic) ([\w.~+/=-]*[0-9=][\w.~+/=-]{8,})|://[^\s/:@]*:([^\s/@]+)@)"),
+    ("REDACTED", r"(?:\b(?:Bearer|Basic) ((?-u)[\w.~+/=-]*[0-9=][\w.~+/=-]{8,})|://[^\s/:@]*:([^\s/@]+)@)"),
     (
         "REDACTED",
         r#"(?i)(?:password|passwd|passcode|secret|secret[ _-]?(?:access[ _-]?)?key|api[ _-]?key|(?:access|auth|api|refresh)[ _-]?token)(?:["']?\s*[:=]\s*["']?([^\s"',;\[{]{4,})| is ["']?([^\s"',;\[]*[0-9!@$%][^\s"',;.]*))"#,
@@ -69,6 +69,10 @@ fn is_iban(text: &str) -> bool {
 
 impl Redactor {
     pub fn new(env: Option<Env>) -> Self {
+        // The patterns compile while the source is read.
+        if env.is_some() {
+            std::thread::spawn(|| LazyLock::force(&COMPILED));
+        }
         Self {
             env,
             placeholders: FxHashMap::default(),
