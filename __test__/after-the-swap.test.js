@@ -101,3 +101,10 @@ test('a live reply that repeats a personal detail is redacted like its case', as
   assert.equal(JSON.parse(stdout).candidates[0].verdict, 'NO_CHANGE_DETECTED');
   assert.doesNotMatch(stdout, /ann@/);
 });
+
+test('the Ctrl-C that ends the app does not stop the report', { skip: process.platform === 'win32' }, async (t) => {
+  const { env } = await provider(t, () => 'billing');
+  const project = new Project({ 'app.mjs': `${APP}\nprocess.kill(process.ppid, 'SIGINT');` }, env);
+  const { stdout } = await project.run(['record', '--shadow', 'gpt-6-luna', '--sample', '0.25', '--yes', '--format', 'json', '--', process.execPath, 'app.mjs']);
+  assert.equal(JSON.parse(stdout).candidates[0].verdict, 'NO_CHANGE_DETECTED');
+});

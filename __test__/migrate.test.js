@@ -96,11 +96,13 @@ test("another feature's cases do not stand in for a model that has none", async 
   assert.deepEqual([(await project.run('migrate --limit 1 --yes')).code, server.requests.length], [3, 0]);
 });
 
-test('a stop during one verification spends nothing on the next model', { skip: process.platform === 'win32' }, async (t) => {
-  const { project, server } = await setUp(t, undefined, { 'b.py': openaiCall('gpt-4.1-nano'), ...suite(6) });
-  const { code } = await project.run(['migrate', '--limit', '1', '--yes', '--verify', 'kill -TERM $PPID; exec sleep 9']);
-  assert.deepEqual([code, server.requests.length], [130, 42]);
-});
+for (const command of ['kill -TERM $PPID; exec sleep 9', 'kill -INT $PPID; exit 1']) {
+  test(`a stop during one verification spends nothing on the next model: ${command}`, { skip: process.platform === 'win32' }, async (t) => {
+    const { project, server } = await setUp(t, undefined, { 'b.py': openaiCall('gpt-4.1-nano'), ...suite(6) });
+    const { code } = await project.run(['migrate', '--limit', '1', '--yes', '--verify', command]);
+    assert.deepEqual([code, server.requests.length], [130, 42]);
+  });
+}
 
 test('with tools on the Chat API, the request that is tested is the one that the edited app sends', async (t) => {
   const tools = [{ name: 'f', parameters: { type: 'object' } }];

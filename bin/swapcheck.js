@@ -3,7 +3,7 @@
 // touching one makes its pipe non-blocking, and then Rust's writes fail.
 'use strict';
 
-// With Node's own handlers in place, tokio's never return. Adding and removing a listener clears them.
+// With Node's own handlers in place, ours never return. Adding and removing a listener clears them.
 const ignore = () => {};
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, ignore).off(signal, ignore);
 

@@ -1,10 +1,22 @@
 //! How long work is ended early: by Ctrl-C where Swapcheck owns the process, and by its caller where it does not.
 
-use std::{future::pending, time::Duration};
+use std::{
+    sync::{
+        Arc, LazyLock, Once,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
 
+use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio_util::sync::CancellationToken;
 
 use crate::domain::{Error, Result};
+
+const POLL: Duration = Duration::from_millis(20);
+
+/// The last signal, or 0. It is kept, so that one which comes between two waits still stops the work.
+static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 #[derive(Clone)]
 pub enum Stop {
@@ -14,29 +26,43 @@ pub enum Stop {
 }
 
 impl Stop {
-    /// For work that never waits. With no handler installed, a signal ends the process by itself.
     pub fn check(&self) -> Result<()> {
-        if matches!(self, Self::OnRequest(token) if token.is_cancelled()) {
-            Err(Error::interrupted("stopped"))
-        } else {
-            Ok(())
+        let is_stopped = match self {
+            Self::OnSignal => SIGNAL.load(Ordering::SeqCst) != 0,
+            Self::OnRequest(token) => token.is_cancelled(),
+        };
+        if is_stopped { Err(Error::interrupted("stopped")) } else { Ok(()) }
+    }
+
+    /// Signals are caught from the first call on; until then, one ends the process by itself.
+    /// A terminal's Ctrl-C reaches any child too, which gets `grace` to end by itself.
+    pub fn wait(&self, grace: Duration) -> impl Future<Output = ()> {
+        static CATCHING: Once = Once::new();
+        if matches!(self, Self::OnSignal) {
+            CATCHING.call_once(|| {
+                for signal in [SIGINT, SIGTERM] {
+                    signal_hook::flag::register_usize(signal, SIGNAL.clone(), signal as usize)
+                        .expect("these signals can be caught");
+                }
+            });
+        }
+        async move {
+            if let Self::OnRequest(token) = self {
+                return token.cancelled().await;
+            }
+            while self.check().is_ok() {
+                tokio::time::sleep(POLL).await;
+            }
+            if !grace.is_zero() && SIGNAL.load(Ordering::SeqCst) == SIGINT as usize {
+                tokio::time::sleep(grace).await;
+            }
         }
     }
 
-    /// A terminal's Ctrl-C reaches any child too, which gets `grace` to end by itself.
-    pub async fn wait(&self, grace: Duration) {
-        if let Self::OnRequest(token) = self {
-            return token.cancelled().await;
-        }
-        #[cfg(unix)]
-        let terminated =
-            async { tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()).ok()?.recv().await };
-        #[cfg(not(unix))]
-        let terminated = pending::<Option<()>>();
-        tokio::select! {
-            Ok(()) = tokio::signal::ctrl_c() => tokio::time::sleep(grace).await,
-            Some(()) = terminated => {}
-            else => pending().await,
+    /// For a signal that was meant for the user's app, and not for the work after it.
+    pub fn forget_signal(&self) {
+        if matches!(self, Self::OnSignal) {
+            SIGNAL.store(0, Ordering::SeqCst);
         }
     }
 }

@@ -210,9 +210,12 @@ pub fn record(context: &Context, command: &[OsString], options: &import::Options
     let exit_code = exit_code?;
     let mut suite = Suite::load(project)?;
     let (imported, changed) = save(project, &mut suite, collector, "record", Origin::Trace)?;
-    let scan = scan.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-    let is_found = |id: &String| scan.occurrences.iter().any(|found| found.model == *id && found.is_called());
-    let unscanned_models = models.keys().filter(|id| !is_found(id)).cloned().collect();
+    // The Ctrl-C that ends the app can cut the scan short, and then nothing is known to be missing from it.
+    let scan = scan.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    let is_missing = |id: &String| {
+        scan.as_ref().is_ok_and(|scan| !scan.occurrences.iter().any(|found| found.model == *id && found.is_called()))
+    };
+    let unscanned_models = models.keys().filter(|id| is_missing(id)).cloned().collect();
     Ok(outcome(project, &suite, Action::Record { imported, exit_code, models, unscanned_models }, changed))
 }
 

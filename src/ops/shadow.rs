@@ -115,6 +115,7 @@ impl Shadow {
                     }
                 },
             );
+            context.stop.forget_signal();
             (exit_code, mirroring.join().expect("the mirror does not panic"))
         });
         let (answers, spent, attempts) = mirrored?;

@@ -220,8 +220,8 @@ async fn wait_for(mut command: Command, output: Output, stop: &Stop) -> Result<u
         Output::Stderr => command.stdout(std::io::stderr()),
         Output::Nowhere => command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()),
     };
-    let mut child = command.spawn().map_err(failed)?;
     let (mut stop, mut is_stopping) = (std::pin::pin!(stop.wait(GRACE)), false);
+    let mut child = command.spawn().map_err(failed)?;
     loop {
         tokio::select! {
             () = &mut stop, if !is_stopping => {
