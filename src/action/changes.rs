@@ -50,9 +50,9 @@ impl Changes {
                 ['-', '+'].map(|sign| lines(sign).flat_map(|line| chat_models(line, &registry)).collect::<Vec<_>>());
             changes.matter |= before != after && Language::of(path, "").file_kind() != FileKind::Docs;
             let removed: Vec<_> = before.iter().filter(|id| !after.contains(id)).collect();
-            unpaired = unpaired
-                .or(removed.get(after.iter().filter(|id| !before.contains(id)).count()).map(|old| (**old).to_owned()));
-            for (position, id) in after.iter().filter(|id| !before.contains(id)).enumerate() {
+            let added: Vec<_> = after.iter().filter(|id| !before.contains(id)).collect();
+            unpaired = unpaired.or(removed.get(added.len()).map(|old| (**old).to_owned()));
+            for (position, id) in added.into_iter().enumerate() {
                 let Some(found) =
                     scanned.findings.iter().find(|found| found.location.file == path && found.model == *id)
                 else {

@@ -126,6 +126,11 @@ impl FromStr for ModelName {
 }
 
 impl ModelName {
+    /// Without any `route:`. Text that is no model's name stays as it is.
+    pub fn id_in(label: &str) -> String {
+        label.parse::<Self>().map_or(label.to_owned(), |name| name.id)
+    }
+
     pub fn is_id_byte(byte: u8) -> bool {
         byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_' | b':' | b'/' | b'@' | b'~' | b'+')
     }

@@ -6,13 +6,12 @@ use serde_json::Value;
 
 use super::{Draft, Move, editor::Editor};
 use crate::{
+    cases::shapes::CAPS,
     domain::{Location, Result, Route, Span},
     providers::{Adapter, BUDGET, EFFORT},
     registry::{Passed, canonical_parameter, same_setting},
     sites::{Argument, CallSite, Scan},
 };
-
-const CAPS: [&str; 3] = ["max_tokens", "max_completion_tokens", "max_output_tokens"];
 
 /// One difference between what a call passes and what the new model should get.
 #[derive(Clone, PartialEq)]
@@ -141,7 +140,6 @@ impl Move<'_> {
     pub(super) fn edit_parameters(&self, scan: &Scan, moved: &BTreeSet<Location>, draft: &mut Draft) -> Result<()> {
         let adapter = self.adapter(self.to_route, self.to());
         let wanted = self.variant.map(|variant| variant.params.clone()).unwrap_or_default();
-        let is_reached = |call: &CallSite| call.ids_at.iter().any(|place| moved.contains(place));
         // Every call that each argument goes to, as an object of options may serve several.
         let mut readers: HashMap<(&str, Span), Vec<&CallSite>> = HashMap::new();
         for call in scan.calls.iter().filter(|call| call.is_sdk) {
@@ -150,7 +148,8 @@ impl Move<'_> {
         let readers_of = |argument: &Argument| readers[&(argument.location.file.as_str(), argument.span)].clone();
         // A fix may touch only what is right for every model that would get it.
         let suits = |call: &CallSite, fix: &Fix| {
-            let others = call.models.iter().filter(|model| !(self.ids.contains_key(&model.id) && is_reached(call)));
+            let others =
+                call.models.iter().filter(|model| !(self.ids.contains_key(&model.id) && call.takes_id_from(moved)));
             let mut others =
                 others.map(|model| (model.route.unwrap_or_else(|| self.registry.likely_route(&model.id)), &model.id));
             !call.models.is_empty()
@@ -161,7 +160,7 @@ impl Move<'_> {
                 })
         };
 
-        for call in scan.calls.iter().filter(|call| call.is_sdk && is_reached(call)) {
+        for call in scan.calls.iter().filter(|call| call.is_sdk && call.takes_id_from(moved)) {
             let fixes = fixes(call, &adapter, &wanted);
             for fix in &fixes {
                 let is_free = |argument: &Argument| readers_of(argument).iter().all(|reader| suits(reader, fix));

@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::{Draft, Move, parameters::Api, syntax};
 use crate::{
+    cases::shapes::CAPS,
     domain::{LineIndex, Location, Result, Route, words},
-    providers::{Adapter, BUDGET},
+    providers::{Adapter, BUDGET, EFFORT},
     registry::{ResponsesApi, canonical_parameter, ids::Profile},
     sites::{self, CallSite, Scan},
 };
@@ -19,8 +20,7 @@ impl Move<'_> {
     pub(super) fn list_tasks(&self, scan: &Scan, moved: &BTreeSet<Location>, draft: &mut Draft) -> Result<()> {
         let new = self.adapter(self.to_route, self.to());
         let old = self.adapter(self.route, self.ids.keys().next().map_or("", String::as_str));
-        let reached: Vec<_> =
-            scan.calls.iter().filter(|call| call.ids_at.iter().any(|place| moved.contains(place))).collect();
+        let reached: Vec<_> = scan.calls.iter().filter(|call| call.takes_id_from(moved)).collect();
         for call in reached.iter().filter(|call| call.is_sdk) {
             self.call_tasks(call, &old, &new).into_iter().for_each(|(place, task)| draft.task(place, task));
         }
@@ -73,8 +73,8 @@ impl Move<'_> {
                 ),
             ));
         }
-        let keeps_reasoning = passed.get("reasoning_effort").is_some_and(|effort| effort != "none")
-            && call.argument(&["tools"]).is_some();
+        let keeps_reasoning =
+            passed.get(EFFORT).is_some_and(|effort| effort != "none") && call.argument(&["tools"]).is_some();
         let needs_responses = match new.rules.responses_api {
             Some(ResponsesApi::ForToolsWhileReasoning) => keeps_reasoning,
             always => always.is_some(),
@@ -82,9 +82,7 @@ impl Move<'_> {
         if needs_responses && Api::of(call) == Api::Chat {
             tasks.push((&call.location, format!("move this call to the Responses API, without which {to} rejects it")));
         }
-        let cap = ["max_tokens", "max_completion_tokens", "max_output_tokens"]
-            .into_iter()
-            .find_map(|name| call.parameter(name));
+        let cap = CAPS.into_iter().find_map(|name| call.parameter(name));
         let starts_reasoning = old.reasons() == Some(false)
             && new.reasons() == Some(true)
             && new.rules.default_effort.as_deref() != Some("none")

@@ -66,8 +66,7 @@ fn label(row: &Row, cases: &HashMap<&str, &Case>) -> Result<Option<Label>> {
             near.first().map_or("`swapcheck cases list` shows them".to_owned(), |id| format!("did you mean `{id}`?"));
         Error::usage(format!("no case has the ID `{id}`")).help(cure)
     })?;
-    let model = row.require(&["model"], "model")?;
-    let model = model.parse::<ModelName>().map_or(model.to_owned(), |name| name.id);
+    let model = ModelName::id_in(row.require(&["model"], "model")?);
     let mut label = Label::new(case, &meaning(row, case)?, &model, row.require(&ANSWER, "answer")?);
     (label.pass, label.by) = (pass, row.get(&["by", "labeller", "labeler"]).map(str::to_owned));
     Ok(Some(label))

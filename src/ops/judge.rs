@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     cases::{Case, Suite},
-    domain::{Error, Result, Route, Usd, hash::hash16, words},
+    domain::{Error, ModelName, Result, Route, Usd, hash::hash16, words},
     judge::{
         self, Agreement, Judge, NoRuling, Question,
         labels::{self, Label, Labels},
@@ -88,7 +88,7 @@ pub fn collect_labels(
         else {
             continue;
         };
-        let model = run.model.parse::<crate::domain::ModelName>().map_or(run.model.clone(), |name| name.id);
+        let model = ModelName::id_in(&run.model);
         let labels = case.meanings().map(|meaning| (Label::new(case, &meaning, &model, answer), *case, meaning));
         open.extend(labels.filter(|(label, ..)| seen.insert(label.subject())));
     }

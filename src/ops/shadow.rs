@@ -1,6 +1,6 @@
 //! `record --shadow`: mirrors live calls to a candidate, and ends in a trial's report.
 
-use std::{ffi::OsString, rc::Rc};
+use std::{collections::HashSet, ffi::OsString, rc::Rc};
 
 use tokio::sync::mpsc;
 
@@ -146,8 +146,8 @@ impl Paid for Shadow {
         let cases: Vec<_> = answers.iter().map(|(sampled, _)| sampled.case.clone()).collect();
 
         let mut suite = Suite::load(&workspace.project)?;
-        let new: Vec<_> =
-            cases.iter().filter(|case| !suite.cases().any(|known| known.id == case.id)).cloned().collect();
+        let known: HashSet<_> = suite.cases().map(|case| &case.id).collect();
+        let new: Vec<_> = cases.iter().filter(|case| !known.contains(&case.id)).cloned().collect();
         let file = format!("imported-shadow-{}.json", &hash16(&new)[..12]);
         let saved = super::cases::add(&workspace.project, &mut suite, &file, new)?;
 

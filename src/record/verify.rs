@@ -47,8 +47,7 @@ pub fn verify(
         *calls.entry(model).or_default() += 1;
     })?;
 
-    stop.check()?;
-    if BY_SIGNAL.contains(&exit_code) {
+    if stop.check().is_err() || BY_SIGNAL.contains(&exit_code) {
         return Err(Error::interrupted("the verification was stopped, and the edit stays in place"));
     }
     let old = calls.iter().filter(|(model, _)| moves.contains_key(*model));

@@ -26,6 +26,7 @@ mod values;
 mod walk;
 
 use std::{
+    collections::BTreeSet,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
 };
@@ -166,6 +167,11 @@ impl CallSite {
 
     pub fn parameter(&self, canonical: &str) -> Option<&Argument> {
         self.arguments.iter().rfind(|argument| canonical_parameter(&argument.name) == Some(canonical))
+    }
+
+    /// Its model's ID is written at one of these places.
+    pub fn takes_id_from(&self, places: &BTreeSet<Location>) -> bool {
+        self.ids_at.iter().any(|place| places.contains(place))
     }
 
     /// The model parameters that this call passes.

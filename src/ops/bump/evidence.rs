@@ -28,7 +28,7 @@ pub struct Evidence {
 
 /// However its route spells it.
 fn is_same(label: &str, id: &str) -> bool {
-    let own = label.parse::<ModelName>().map_or(label.to_owned(), |name| name.id);
+    let own = ModelName::id_in(label);
     own == id || ids::unversioned(&own) == ids::unversioned(id)
 }
 

@@ -111,6 +111,13 @@ struct Edited {
 }
 
 impl Edited {
+    fn check_targets(&self, workspace: &Workspace) -> Result<()> {
+        let can_switch = !self.plan.needs_another_client;
+        self.deployments
+            .iter()
+            .try_for_each(|(old, new)| edit::check_target(old, new, can_switch, &workspace.registry, workspace.today))
+    }
+
     fn rewrites(self) -> Vec<Rewrite> {
         self.plan.rewrites.into_iter().chain(self.lock).collect()
     }
@@ -140,11 +147,9 @@ pub(super) fn bump_in(
     let mut edited = plan_for(project)?;
     edited.not_used.take().map_or(Ok(()), Err)?;
     let (route, to_route) = edited.routes;
-    for (old, new) in edited.deployments.iter().filter(|_| !options.force) {
-        edit::check_target(old, new, !edited.plan.needs_another_client, &workspace.registry, workspace.today)?;
-    }
-    if let Some(evidence) = evidence.as_ref().filter(|_| !options.force) {
-        evidence.require_support()?;
+    if !options.force {
+        edited.check_targets(workspace)?;
+        evidence.iter().try_for_each(Evidence::require_support)?;
     }
 
     let (old, new) = &edited.deployments[0];
@@ -275,23 +280,19 @@ pub(super) fn obstacle(workspace: &Workspace, from: &ModelName, to: &ModelName) 
     };
     let check = || {
         let variant = workspace.revision(to)?.map(|revision| revision.variant);
-        let edited = plan(
+        let mut edited = plan(
             workspace,
             &workspace.project,
             &request,
             variant.as_ref().map_or(to, |variant| &variant.model),
             variant.as_ref(),
         )?;
-        edited.not_used.map_or(Ok(()), Err)?;
+        edited.not_used.take().map_or(Ok(()), Err)?;
         if edited.plan.changes.is_empty() {
             return Err(Error::usage(format!("no use of {} is left that could be edited", from.id))
                 .help("`swapcheck` shows where it stands"));
         }
-        let can_switch = !edited.plan.needs_another_client;
-        edited
-            .deployments
-            .iter()
-            .try_for_each(|(old, new)| edit::check_target(old, new, can_switch, &workspace.registry, workspace.today))
+        edited.check_targets(workspace)
     };
     check().err()
 }
